@@ -1,0 +1,18 @@
+//! Blocks: map outputs, cached partitions, broadcasts and large results.
+//!
+//! A block is a list of pieces, each a run of bytes in memory or in a scratch file. Each piece
+//! belongs to a numbered part of the block; in a map output, the part is the reducer. The
+//! [`BlockManager`] holds one process's blocks, and the [`BlockService`] reaches everybody's.
+
+mod ids;
+mod manager;
+mod service;
+mod shuffle_input;
+
+pub use ids::BlockId;
+pub(crate) use ids::{BlockName, Found, Location, Owner, Query, StoredPiece};
+pub(crate) use manager::BlockManager;
+pub use manager::CachedObject;
+pub(crate) use service::BlockService;
+pub use shuffle_input::Selection;
+pub(crate) use shuffle_input::ShuffleInput;

@@ -1,0 +1,193 @@
+//! The driver: the shell around the pure scheduler, which turns its actions into messages.
+
+mod accumulators;
+mod backend;
+mod barrier;
+mod ctrl_c;
+mod dispatcher;
+mod inbox;
+mod job;
+mod local_cluster;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak, mpsc};
+use std::thread;
+
+use bytes::Bytes;
+use crossbeam_channel::Sender;
+use parking_lot::Mutex;
+
+pub use self::accumulators::Accumulate;
+use self::accumulators::Accumulators;
+use self::backend::Backend;
+use self::dispatcher::Dispatcher;
+pub use self::inbox::JobProperties;
+pub use self::job::{Job, JobResult, Progress};
+use self::local_cluster::LocalCluster;
+use crate::blocks::{BlockService, Owner};
+use crate::conf::Settings;
+use crate::protocol::{DRIVER, ToExecutor};
+use crate::{
+    BlockId, Claim, Conf, Event, IoContext, Master, Node, Program, RddId, Result, StatusTracker,
+};
+
+/// One application: its scheduler and its executors. Dropping it stops them.
+pub struct Driver {
+    master: Master,
+    settings: Settings,
+    check_signals: fn() -> Result<()>,
+    /// Whichever thread has an event locks this and acts on it. No thread is the scheduler's own,
+    /// so a slot that finishes a task has its next one without a context switch.
+    dispatcher: Arc<Mutex<Dispatcher>>,
+    blocks: Arc<BlockService>,
+    accumulators: Accumulators,
+    status: StatusTracker,
+    cleaner: Sender<Option<Owner>>,
+    next_id: AtomicU64,
+    cluster: Mutex<Option<LocalCluster>>,
+    process: u32,
+}
+
+impl Driver {
+    /// Checks the settings and starts the executors of `spark.master`.
+    pub fn start(conf: &Conf, program: &Program) -> Result<Arc<Self>> {
+        let master: Master = conf.get("spark.master").unwrap_or("local[*]").parse()?;
+        let settings = Settings::new(conf, master)?;
+        let (cleaner, unclaimed) = crossbeam_channel::unbounded();
+        let status = StatusTracker::default();
+        let dispatcher = Dispatcher::new(&settings, status.clone(), cleaner.clone());
+        let driver = Arc::new(Self {
+            master,
+            check_signals: program.check_signals,
+            dispatcher: Arc::new(Mutex::new(dispatcher)),
+            blocks: BlockService::new(DRIVER, &settings),
+            settings,
+            accumulators: Accumulators::default(),
+            status,
+            cleaner,
+            next_id: AtomicU64::new(0),
+            cluster: Mutex::new(None),
+            process: std::process::id(),
+        });
+
+        let (dispatcher, blocks) = (driver.dispatcher.clone(), driver.blocks.clone());
+        let clean = move || {
+            while let Ok(Some(owner)) = unclaimed.recv() {
+                free(&dispatcher, &blocks, owner);
+            }
+        };
+        let builder = thread::Builder::new().name("firesteel-cleaner".into());
+        builder.spawn(clean).cannot(|| "start a thread")?;
+
+        let Self { dispatcher, blocks, settings, .. } = &*driver;
+        match master {
+            Master::Local { slots, .. } => {
+                let backend = Backend::local(blocks, slots, program, Arc::downgrade(dispatcher))?;
+                dispatcher.lock().add_executor(DRIVER, slots, backend);
+            }
+            Master::LocalCluster { executors, slots, .. } => {
+                let cluster = LocalCluster::start(executors, slots, settings, program, blocks)?;
+                driver.cluster.lock().insert(cluster).admit(dispatcher, blocks)?;
+            }
+        }
+        Ok(driver)
+    }
+
+    /// Where the executors run.
+    pub fn master(&self) -> Master {
+        self.master
+    }
+
+    /// The value of `spark.default.parallelism`, if it was set.
+    pub fn configured_parallelism(&self) -> Option<u32> {
+        self.settings.default_parallelism
+    }
+
+    /// A fresh id for a node, a broadcast or an accumulator.
+    pub fn claim(&self) -> Claim {
+        let id = RddId(self.next_id.fetch_add(1, Ordering::Relaxed));
+        Claim::new(Owner::Rdd(id), self.cleaner.clone())
+    }
+
+    /// Submits a job that computes these partitions of `root`.
+    pub fn submit(
+        self: &Arc<Self>,
+        root: Node,
+        partitions: Vec<u32>,
+        properties: JobProperties,
+    ) -> Result<Job> {
+        if self.process != std::process::id() {
+            let message = "a context cannot be used in a process forked from the one that made it";
+            return Err(crate::Error::new(crate::ErrorKind::Stopped, message).hint("use threads"));
+        }
+        let ctrl_c = ctrl_c::Watch::new();
+        let (id, inbox) = self.dispatcher.lock().submit(root, partitions, properties)?;
+        Ok(Job::new(self.clone(), id, inbox, ctrl_c))
+    }
+
+    /// Cancels the running jobs whose properties match.
+    pub fn cancel(&self, matches: impl Fn(&JobProperties) -> bool) {
+        self.dispatcher.lock().cancel_where(|_, properties| matches(properties));
+    }
+
+    /// Stores a block that tasks can read for as long as `claim` lives.
+    pub fn put_block(&self, claim: &Claim, block: BlockId, pieces: Vec<Bytes>) {
+        claim.expect_blocks();
+        self.blocks.manager.put_bytes(block, pieces);
+    }
+
+    /// Frees the blocks stored under an id, everywhere.
+    pub fn free(&self, id: RddId) {
+        free(&self.dispatcher, &self.blocks, Owner::Rdd(id));
+    }
+
+    /// Frees the executors' copies of the driver's blocks. They are fetched again if needed.
+    pub fn free_copies(&self, id: RddId) {
+        self.dispatcher.lock().tell_remote_executors(&ToExecutor::Free(Owner::Rdd(id)));
+    }
+
+    /// Has tasks' updates for `id` merged into `accumulator`, for as long as that lives.
+    pub fn register_accumulator(&self, id: u64, accumulator: Weak<dyn Accumulate>) {
+        self.accumulators.register(id, accumulator);
+    }
+
+    /// Every event from now on. They pile up until they are received or the receiver is dropped.
+    pub fn subscribe(&self) -> mpsc::Receiver<Event> {
+        self.dispatcher.lock().subscribe()
+    }
+
+    /// The state of jobs, stages and executors.
+    pub fn status(&self) -> &StatusTracker {
+        &self.status
+    }
+
+    /// Fails if [`stop`](Self::stop) has been called.
+    pub fn check_running(&self) -> Result<()> {
+        self.dispatcher.lock().check_running()
+    }
+
+    /// Cancels all jobs, ends all processes and removes all scratch files. It may be repeated.
+    pub fn stop(&self) {
+        // A forked child shares our sockets, and must not shut them down as it exits.
+        if self.process != std::process::id() {
+            return std::mem::forget(self.cluster.try_lock().map(|mut cluster| cluster.take()));
+        }
+        let mut cluster = self.cluster.lock();
+        let backends = self.dispatcher.lock().stop();
+        backends.into_iter().for_each(Backend::stop);
+        *cluster = None;
+        let _ = self.cleaner.send(None);
+        self.blocks.close();
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+fn free(dispatcher: &Mutex<Dispatcher>, blocks: &BlockService, owner: Owner) {
+    dispatcher.lock().forget(owner);
+    blocks.manager.free(owner);
+}

@@ -1,0 +1,148 @@
+//! The lineage graph, as the driver holds it: recipes, not data.
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+
+use crate::{Claim, Dependency, Lineage, RddId};
+
+/// A serialized operator.
+#[derive(Clone)]
+pub struct Recipe {
+    /// What a [`Loader`](crate::Loader) makes the operator from.
+    pub bytes: Bytes,
+    /// Whatever must stay alive in the driver while the bytes can be run, such as broadcasts.
+    pub keeps: Arc<dyn Any + Send + Sync>,
+}
+
+/// What a node is called in errors and reports.
+#[derive(Clone, Debug)]
+pub struct Label {
+    /// The operator, such as `reduce_by_key`.
+    pub operator: Cow<'static, str>,
+    /// The file of the user's call.
+    pub file: Cow<'static, str>,
+    /// The line of the user's call.
+    pub line: u32,
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} at {}:{}", self.operator, self.file, self.line)
+    }
+}
+
+/// An operator that can be put around a node after the node was made. Later ones are outer ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layer {
+    /// Reads a partition from the cache, or computes and stores it.
+    Cache,
+    /// Writes partitions to the checkpoint as they are computed.
+    Checkpoint,
+}
+
+/// A handle to one node of the lineage.
+#[derive(Clone)]
+pub struct Node(Arc<Shared>);
+
+struct Shared {
+    claim: Claim,
+    label: Label,
+    partitions: u32,
+    is_barrier: bool,
+    body: Mutex<Body>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Body {
+    pub(crate) recipe: Recipe,
+    pub(crate) dependencies: Vec<Dependency<Node>>,
+    pub(crate) layers: [Option<Recipe>; 2],
+}
+
+impl Node {
+    /// A node that takes its id from `claim`. A barrier node makes its stage a barrier stage.
+    pub fn new(
+        claim: Claim,
+        label: Label,
+        partitions: u32,
+        dependencies: Vec<Dependency<Node>>,
+        recipe: Recipe,
+        is_barrier: bool,
+    ) -> Self {
+        for dependency in &dependencies {
+            if let Dependency::Shuffle(writer) = dependency {
+                writer.0.claim.expect_blocks();
+            }
+        }
+        let body = Mutex::new(Body { recipe, dependencies, layers: [None, None] });
+        Self(Arc::new(Shared { claim, label, partitions, is_barrier, body }))
+    }
+
+    /// What the node is called.
+    pub fn label(&self) -> &Label {
+        &self.0.label
+    }
+
+    /// Puts a layer around the node or takes it off, for all stages that start from now on.
+    pub fn set_layer(&self, layer: Layer, recipe: Option<Recipe>) {
+        self.0.claim.expect_blocks();
+        self.0.body.lock().layers[layer as usize] = recipe;
+    }
+
+    /// Replaces the node's operator and all its ancestors with a recipe that needs no parent.
+    pub fn cut(&self, recipe: Recipe) {
+        let mut body = self.0.body.lock();
+        body.recipe = recipe;
+        body.layers[Layer::Checkpoint as usize] = None;
+        body.dependencies.clear();
+    }
+
+    pub(crate) fn body(&self) -> Body {
+        self.0.body.lock().clone()
+    }
+}
+
+impl Lineage for Node {
+    fn id(&self) -> RddId {
+        self.0.claim.id()
+    }
+
+    fn partitions(&self) -> u32 {
+        self.0.partitions
+    }
+
+    fn dependencies(&self) -> Vec<Dependency<Self>> {
+        self.0.body.lock().dependencies.clone()
+    }
+
+    fn is_persisted(&self) -> bool {
+        self.0.body.lock().layers[Layer::Cache as usize].is_some()
+    }
+
+    fn is_barrier(&self) -> bool {
+        self.0.is_barrier
+    }
+}
+
+impl fmt::Debug for Node {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "[{}] {}", self.id(), self.label())
+    }
+}
+
+/// Takes ancestors apart in a loop; the derived drop would recurse once per node.
+impl Drop for Shared {
+    fn drop(&mut self) {
+        let mut edges = std::mem::take(&mut self.body.get_mut().dependencies);
+        while let Some(Dependency::Narrow(parent, _) | Dependency::Shuffle(parent)) = edges.pop() {
+            if let Some(mut parent) = Arc::into_inner(parent.0) {
+                edges.append(&mut parent.body.get_mut().dependencies);
+            }
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! What a task's code knows about itself and can reach.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use bytes::Bytes;
+use parking_lot::{Mutex, MutexGuard};
+
+use super::{ExecutorLink, Pieces, Reply, Request};
+use crate::protocol::StageDescription;
+use crate::{
+    BlockId, CachedObject, Error, ErrorKind, Result, Selection, ShuffleId, Task, TaskMetrics,
+};
+
+type Collector = Box<dyn FnOnce() -> Result<Vec<(u64, Bytes)>> + Send>;
+
+thread_local! {
+    static CURRENT: RefCell<Option<TaskEnv>> = const { RefCell::new(None) };
+}
+
+/// A handle to a running task.
+#[derive(Clone)]
+pub struct TaskEnv(Arc<Shared>);
+
+struct Shared {
+    task: Task,
+    stage: Arc<StageDescription>,
+    link: Arc<dyn ExecutorLink>,
+    has_ended: AtomicBool,
+    failure: Mutex<Option<Error>>,
+    metrics: Mutex<TaskMetrics>,
+    collectors: Mutex<Vec<Collector>>,
+}
+
+impl TaskEnv {
+    /// Makes the task this thread's current one, until [`end`](Self::end).
+    pub(crate) fn begin(
+        task: Task,
+        stage: Arc<StageDescription>,
+        link: Arc<dyn ExecutorLink>,
+    ) -> Self {
+        let env = Self(Arc::new(Shared {
+            task,
+            stage,
+            link,
+            has_ended: AtomicBool::new(false),
+            failure: Mutex::default(),
+            metrics: Mutex::default(),
+            collectors: Mutex::default(),
+        }));
+        CURRENT.set(Some(env.clone()));
+        env
+    }
+
+    pub(crate) fn end(&self) {
+        self.0.has_ended.store(true, Ordering::Relaxed);
+        self.0.collectors.lock().clear();
+        CURRENT.set(None);
+    }
+
+    /// The task that this thread is running, if any.
+    pub fn current() -> Option<Self> {
+        CURRENT.with_borrow(Clone::clone)
+    }
+
+    /// Which attempt at which partition of which stage this is.
+    pub fn task(&self) -> Task {
+        self.0.task
+    }
+
+    /// How many tasks the stage has.
+    pub fn stage_tasks(&self) -> u32 {
+        self.0.stage.tasks
+    }
+
+    /// The local properties of the thread that submitted the job.
+    pub fn properties(&self) -> &std::collections::BTreeMap<String, String> {
+        &self.0.stage.properties
+    }
+
+    /// The job's [`environment`](crate::JobProperties::environment).
+    pub fn environment(&self) -> &[u8] {
+        &self.0.stage.environment
+    }
+
+    /// Fails once the task should stop. Every batch passes through here.
+    pub fn check_interrupt(&self) -> Result<()> {
+        if self.0.link.is_killed() || self.0.has_ended.load(Ordering::Relaxed) {
+            return Err(Error::new(ErrorKind::Cancelled, "the task was killed"));
+        }
+        Ok(())
+    }
+
+    /// Makes the task fail with `error`, whatever a user's code does with it on the way out.
+    pub fn fail(&self, error: Error) {
+        self.0.failure.lock().get_or_insert(error);
+    }
+
+    /// The error that [`fail`](Self::fail) was first given, if any.
+    pub fn check_failure(&self) -> Result<()> {
+        self.0.failure.lock().clone().map_or(Ok(()), Err)
+    }
+
+    /// Registers a source of accumulator updates, to be read once the task has succeeded.
+    pub fn report_at_end(
+        &self,
+        collect: impl FnOnce() -> Result<Vec<(u64, Bytes)>> + Send + 'static,
+    ) {
+        self.0.collectors.lock().push(Box::new(collect));
+    }
+
+    pub(crate) fn collect_updates(&self) -> Result<Vec<(u64, Bytes)>> {
+        let collectors = std::mem::take(&mut *self.0.collectors.lock());
+        Ok(collectors.into_iter().map(|collect| collect()).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// The pieces of a block, from this executor or from whoever holds it.
+    pub fn block(&self, id: BlockId) -> Result<Option<Pieces>> {
+        match self.call(Request::Block(id))? {
+            Reply::Pieces(found) => Ok(Some(Pieces::new(self, found))),
+            Reply::Nothing => Ok(None),
+            other => Err(other.unexpected()),
+        }
+    }
+
+    /// The selected pieces of a shuffle, in map order and then in the order of writing.
+    pub fn shuffle(&self, shuffle: ShuffleId, selection: Selection) -> Result<Pieces> {
+        let found = match self.call(Request::Shuffle(shuffle, selection))? {
+            Reply::Pieces(found) => found,
+            other => return Err(other.unexpected()),
+        };
+        let mut metrics = self.metrics();
+        for found in &found {
+            let length = found.piece.location.length();
+            metrics.shuffle_read_bytes += length;
+            metrics.remote_read_bytes += if found.is_remote { length } else { 0 };
+        }
+        Ok(Pieces::new(self, found))
+    }
+
+    /// Waits until every task of this barrier stage has called, and returns all their messages.
+    pub fn all_gather(&self, message: Bytes) -> Result<Vec<Bytes>> {
+        match self.call(Request::AllGather(message))? {
+            Reply::Gathered(messages) => Ok(messages),
+            other => Err(other.unexpected()),
+        }
+    }
+
+    /// Asks for room in the executor's own memory. A task in a worker process never gets any.
+    pub fn reserve_storage(&self, bytes: u64) -> bool {
+        self.0.link.in_process().is_some_and(|executor| executor.reserve(bytes))
+    }
+
+    /// Whether blocks can be kept as live values, which needs the executor's own process.
+    pub fn can_hold_objects(&self) -> bool {
+        self.0.link.in_process().is_some()
+    }
+
+    /// A block that this executor keeps as live values.
+    pub fn object(&self, id: BlockId) -> Option<Arc<dyn CachedObject>> {
+        self.0.link.in_process()?.object(id)
+    }
+
+    /// Stores live values that take `bytes` of memory, if this task [can](Self::can_hold_objects).
+    pub fn put_object(&self, id: BlockId, object: Arc<dyn CachedObject>, bytes: u64) {
+        if let Some(executor) = self.0.link.in_process() {
+            executor.put_object(id, object, bytes);
+        }
+    }
+
+    pub(crate) fn call(&self, request: Request) -> Result<Reply> {
+        self.check_interrupt()?;
+        self.0.link.call(request)
+    }
+
+    pub(crate) fn stage(&self) -> &StageDescription {
+        &self.0.stage
+    }
+
+    pub(crate) fn metrics(&self) -> MutexGuard<'_, TaskMetrics> {
+        self.0.metrics.lock()
+    }
+}

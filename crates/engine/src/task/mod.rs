@@ -1,0 +1,14 @@
+//! A running task, as its code sees it. It is the same on a thread and in a worker process.
+
+mod env;
+mod link;
+mod pieces;
+mod runner;
+mod writer;
+
+pub use env::TaskEnv;
+pub(crate) use link::{ExecutorLink, InProcess, Reply, Request};
+pub use pieces::{Piece, Pieces};
+pub(crate) use runner::{LoadedStage, run_task};
+pub use writer::BlockWriter;
+pub(crate) use writer::result_too_large;

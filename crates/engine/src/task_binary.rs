@@ -1,0 +1,68 @@
+//! The task binary: one stage's operators as a flat list, which stops at shuffle boundaries.
+
+use bytes::Bytes;
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::lineage::Body;
+use crate::{Dependency, Lineage, Node, RddId, ShuffleId};
+
+/// The operators of a stage. Parents come before children, and the last step is the task's own.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TaskBinary {
+    /// The steps, in that order.
+    pub steps: Vec<Step>,
+}
+
+/// One operator of a [`TaskBinary`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Step {
+    /// The node that it belongs to.
+    pub rdd: RddId,
+    /// The serialized operator.
+    pub recipe: Bytes,
+    /// Its narrow parents, as places in the list of steps.
+    pub parents: Vec<u32>,
+    /// The shuffles that it reads.
+    pub shuffles: Vec<ShuffleId>,
+}
+
+impl TaskBinary {
+    pub(crate) fn of(root: &Node) -> Self {
+        let mut binary = Self { steps: Vec::new() };
+        let mut places: HashMap<RddId, u32> = HashMap::default();
+        let mut stack: Vec<(Node, Option<Body>)> = vec![(root.clone(), None)];
+        while let Some((node, visited)) = stack.pop() {
+            if let Some(body) = visited {
+                let place = binary.add(node.id(), body, &places);
+                places.insert(node.id(), place);
+            } else if !places.contains_key(&node.id()) {
+                let body = node.body();
+                let below = stack.len();
+                stack.extend(body.dependencies.iter().filter_map(|dependency| match dependency {
+                    Dependency::Narrow(parent, _) => Some((parent.clone(), None)),
+                    Dependency::Shuffle(_) => None,
+                }));
+                stack.insert(below, (node, Some(body)));
+            }
+        }
+        binary
+    }
+
+    /// Adds a node's operator and its layers, and returns the place of the outermost.
+    fn add(&mut self, rdd: RddId, body: Body, places: &HashMap<RddId, u32>) -> u32 {
+        let (mut parents, mut shuffles) = (Vec::new(), Vec::new());
+        for dependency in &body.dependencies {
+            match dependency {
+                Dependency::Narrow(parent, _) => parents.push(places[&parent.id()]),
+                Dependency::Shuffle(writer) => shuffles.push(ShuffleId(writer.id())),
+            }
+        }
+        self.steps.push(Step { rdd, recipe: body.recipe.bytes, parents, shuffles });
+        for layer in body.layers.into_iter().flatten() {
+            let parents = vec![self.steps.len() as u32 - 1];
+            self.steps.push(Step { rdd, recipe: layer.bytes, parents, shuffles: Vec::new() });
+        }
+        self.steps.len() as u32 - 1
+    }
+}

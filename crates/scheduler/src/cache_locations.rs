@@ -1,0 +1,36 @@
+//! Which executor holds each cached partition.
+
+use foldhash::HashMap;
+
+use crate::{ExecutorId, Lineage, RddId};
+
+#[derive(Debug, Default)]
+pub(crate) struct CacheLocations {
+    rdds: HashMap<RddId, HashMap<u32, ExecutorId>>,
+}
+
+impl CacheLocations {
+    pub(crate) fn add(&mut self, rdd: RddId, partition: u32, executor: ExecutorId) {
+        self.rdds.entry(rdd).or_default().insert(partition, executor);
+    }
+
+    pub(crate) fn holder(&self, rdd: RddId, partition: u32) -> Option<ExecutorId> {
+        self.rdds.get(&rdd)?.get(&partition).copied()
+    }
+
+    /// How many of the node's partitions a task would find in the cache.
+    pub(crate) fn count(&self, node: &impl Lineage) -> u32 {
+        let held = self.rdds.get(&node.id()).filter(|_| node.is_persisted());
+        held.map_or(0, |partitions| partitions.len() as u32)
+    }
+
+    pub(crate) fn forget_rdd(&mut self, rdd: RddId) {
+        self.rdds.remove(&rdd);
+    }
+
+    pub(crate) fn forget_executor(&mut self, executor: ExecutorId) {
+        for partitions in self.rdds.values_mut() {
+            partitions.retain(|_, holder| *holder != executor);
+        }
+    }
+}

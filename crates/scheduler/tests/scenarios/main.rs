@@ -1,0 +1,191 @@
+//! Stories of events and the exact actions that follow. `launch 1.0 on 2` is the task for
+//! partition 0 of stage 1, on executor 2.
+
+mod harness;
+
+use firesteel_scheduler::{Event, JobId, Lineage, TaskOutcome};
+use harness::{Cluster, Rdd};
+
+#[test]
+fn a_narrow_job_is_one_stage_of_result_tasks() {
+    let mut cluster = Cluster::new(&[2], 1);
+    assert_eq!(
+        cluster.submit(&Rdd::source(3).map()),
+        ["start 0: 3 Result reading 0", "launch 0.0 on 0", "launch 0.1 on 0"]
+    );
+    assert_eq!(cluster.finish(0, 1), ["result 1 of 0", "launch 0.2 on 0"]);
+    assert_eq!(cluster.drain(), ["result 0 of 0", "result 2 of 0", "end 0", "job 0 done"]);
+}
+
+#[test]
+fn the_last_map_task_starts_the_next_stage() {
+    let mut cluster = Cluster::new(&[1, 1], 1);
+    assert_eq!(
+        cluster.submit(&Rdd::source(2).shuffle(1)),
+        ["start 0: 2 ShuffleMap reading 0", "launch 0.0 on 0", "launch 0.1 on 1"]
+    );
+    assert_eq!(cluster.finish(0, 1), ["map output"]);
+    assert_eq!(
+        cluster.finish(0, 0),
+        ["map output", "end 0", "start 1: 1 Result reading 2", "launch 1.0 on 0"]
+    );
+    assert_eq!(cluster.drain(), ["result 0 of 0", "end 1", "job 0 done"]);
+}
+
+#[test]
+fn a_stage_whose_output_exists_is_skipped() {
+    let mut cluster = Cluster::new(&[1], 1);
+    let reduced = Rdd::source(2).shuffle(1);
+    cluster.submit(&reduced);
+    cluster.drain();
+    assert_eq!(
+        cluster.submit(&reduced),
+        ["skip 2", "start 3: 1 Result reading 2", "launch 3.0 on 0"]
+    );
+}
+
+#[test]
+fn a_stage_waits_for_all_its_parents() {
+    let mut cluster = Cluster::new(&[2], 1);
+    cluster.submit(&Rdd::source(1).shuffle(1).zip(&Rdd::source(1).shuffle(1)));
+    assert_eq!(cluster.finish(0, 0), ["map output", "end 0"]);
+    assert_eq!(cluster.finish(1, 0)[2..], ["start 2: 1 Result reading 2", "launch 2.0 on 0"]);
+}
+
+#[test]
+fn no_partitions_means_no_tasks() {
+    let mut cluster = Cluster::new(&[1], 1);
+    assert_eq!(cluster.submit(&Rdd::source(3).shuffle(0)), ["job 0 done"]);
+    assert_eq!(
+        cluster.submit(&Rdd::source(0).shuffle(1)),
+        ["skip 0", "start 1: 1 Result reading 0", "launch 1.0 on 0"]
+    );
+}
+
+#[test]
+fn cancelling_one_job_leaves_a_shared_stage_running_for_the_other() {
+    let mut cluster = Cluster::new(&[1], 1);
+    let twice = Rdd::source(1).shuffle(1).shuffle(1);
+    cluster.submit(&twice);
+    assert!(cluster.submit(&twice).is_empty());
+    assert_eq!(cluster.handle(Event::JobCancelled(JobId(0))), ["job 0 Cancelled"]);
+    assert_eq!(cluster.drain().last().unwrap(), "job 1 done");
+}
+
+#[test]
+fn a_shared_stage_that_fails_fails_both_jobs() {
+    let mut cluster = Cluster::new(&[2], 1);
+    let reduced = Rdd::source(2).shuffle(1);
+    cluster.submit(&reduced);
+    cluster.submit(&reduced);
+    assert_eq!(
+        cluster.end(0, 0, TaskOutcome::Failed),
+        ["job 0 failed after 1 attempts", "kill 0.1", "end 0", "job 1 failed after 1 attempts"]
+    );
+    assert!(cluster.drain().is_empty());
+}
+
+#[test]
+fn a_killed_task_keeps_its_slot_until_it_reports() {
+    let mut cluster = Cluster::new(&[1], 1);
+    cluster.submit(&Rdd::source(2));
+    assert_eq!(
+        cluster.handle(Event::JobCancelled(JobId(0))),
+        ["kill 0.0", "end 0", "job 0 Cancelled"]
+    );
+    assert_eq!(cluster.submit(&Rdd::source(1)), ["start 1: 1 Result reading 0"]);
+    assert_eq!(cluster.finish(0, 0), ["launch 1.0 on 0"]);
+}
+
+#[test]
+fn failures_of_different_tasks_do_not_add_up() {
+    let mut cluster = Cluster::new(&[2], 2);
+    cluster.submit(&Rdd::source(2));
+    assert_eq!(cluster.end(0, 0, TaskOutcome::Failed), ["launch 0.0 on 0"]);
+    assert_eq!(cluster.end(0, 1, TaskOutcome::Failed), ["launch 0.1 on 0"]);
+    assert_eq!(
+        cluster.end(0, 0, TaskOutcome::Failed),
+        ["kill 0.1", "end 0", "job 0 failed after 2 attempts"]
+    );
+}
+
+#[test]
+fn a_crash_is_retried_even_where_an_error_is_not() {
+    let mut cluster = Cluster::new(&[1], 1);
+    cluster.submit(&Rdd::source(1));
+    for _ in 0..3 {
+        assert_eq!(cluster.end(0, 0, TaskOutcome::Crashed), ["launch 0.0 on 0"]);
+    }
+    assert_eq!(cluster.end(0, 0, TaskOutcome::Crashed), ["end 0", "job 0 failed after 4 attempts"]);
+}
+
+#[test]
+fn after_losing_an_executor_the_next_job_reruns_only_its_map_outputs() {
+    let mut cluster = Cluster::new(&[1, 1], 1);
+    let reduced = Rdd::source(2).shuffle(1);
+    cluster.submit(&reduced);
+    cluster.finish(0, 0);
+    cluster.finish(0, 1);
+    assert_eq!(cluster.lose(0), ["end 1", "job 0 ExecutorLost(ExecutorId(0))"]);
+    assert_eq!(cluster.submit(&reduced), ["start 2: 1 ShuffleMap reading 0", "launch 2.0 on 1"]);
+    assert_eq!(cluster.drain().last().unwrap(), "job 1 done");
+}
+
+#[test]
+fn tasks_run_beside_their_cached_partitions_and_ancestors_do_not_run() {
+    let mut cluster = Cluster::new(&[1, 1], 1);
+    let cached = Rdd::source(5).shuffle(2).persisted();
+    cluster.cache(&cached, 0, 1);
+    cluster.cache(&cached, 1, 0);
+    assert_eq!(
+        cluster.submit(&cached),
+        ["start 0: 2 Result reading 0", "launch 0.1 on 0", "launch 0.0 on 1"]
+    );
+}
+
+#[test]
+fn a_task_is_told_where_its_other_cached_inputs_are() {
+    let mut cluster = Cluster::new(&[1, 1], 1);
+    let (left, right) = (Rdd::source(1).persisted(), Rdd::source(1).persisted());
+    cluster.cache(&left, 0, 1);
+    cluster.cache(&right, 0, 0);
+    assert_eq!(cluster.submit(&left.zip(&right))[1], "launch 0.0 on 1 fetching from 0");
+}
+
+#[test]
+fn a_cache_dropped_while_a_stage_waits_brings_back_its_parent_stage() {
+    let mut cluster = Cluster::new(&[1], 1);
+    let cached = Rdd::source(1).shuffle(1).persisted();
+    cluster.cache(&cached, 0, 0);
+    cluster.submit(&cached.zip(&Rdd::source(1).shuffle(1)));
+    cluster.handle(Event::OutputDropped(cached.id()));
+    assert_eq!(cluster.finish(0, 0)[2..], ["start 2: 1 ShuffleMap reading 0", "launch 2.0 on 0"]);
+    assert!(cluster.drain().contains(&"start 1: 1 Result reading 2".to_owned()));
+}
+
+#[test]
+fn a_barrier_stage_launches_all_its_tasks_together_or_fails() {
+    let mut cluster = Cluster::new(&[2], 4);
+    cluster.submit(&Rdd::source(1));
+    assert_eq!(cluster.submit(&Rdd::source(2).barrier()), ["start 1: 2 Result reading 0"]);
+    assert_eq!(cluster.finish(0, 0)[3..], ["launch 1.0 on 0", "launch 1.1 on 0"]);
+    cluster.drain();
+    assert_eq!(
+        cluster.submit(&Rdd::source(3).barrier()),
+        ["job 2 TooFewSlots { needed: 3, slots: 2 }"]
+    );
+}
+
+#[test]
+fn lineage_that_is_deep_or_doubles_at_every_step_is_planned_quickly() {
+    let mut rdds = vec![Rdd::source(1)];
+    for step in 0..20_000 {
+        let last = &rdds[step];
+        rdds.push(if step < 60 { last.zip(last) } else { last.shuffle(1) });
+    }
+    let mut cluster = Cluster::new(&[1], 1);
+    cluster.submit(rdds.last().unwrap());
+    assert_eq!(cluster.drain().last().unwrap(), "job 0 done");
+    // The test's own lineage type drops recursively, so take it apart from the end.
+    while rdds.pop().is_some() {}
+}
