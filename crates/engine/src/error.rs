@@ -26,8 +26,6 @@ pub enum ErrorKind {
     NotSerializable,
     /// A user's function panicked, raised an exception or returned an error.
     Function,
-    /// The action has no answer for an RDD without records.
-    Empty,
     /// The job was cancelled.
     Cancelled,
     /// The job was interrupted by Ctrl-C.

@@ -1,6 +1,5 @@
 //! The messages between the driver and an executor.
 
-use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
@@ -65,8 +64,7 @@ pub(crate) struct StageDescription {
     pub(crate) tasks: u32,
     /// The serialized [`TaskBinary`](crate::TaskBinary).
     pub(crate) binary: Bytes,
-    pub(crate) properties: BTreeMap<String, String>,
-    pub(crate) environment: Bytes,
+    pub(crate) properties: JobProperties,
     pub(crate) max_direct_result: u64,
     pub(crate) max_result: u64,
 }
@@ -90,4 +88,20 @@ pub(crate) enum TaskOutput {
     Shuffle,
     Direct(Vec<Bytes>),
     Indirect(BlockId),
+}
+
+/// What a job inherits from the thread that submits it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct JobProperties {
+    /// Tells the application from others in the driver's process.
+    pub application: u64,
+    /// Local properties, which tasks can read. They hold the job's group and tags too.
+    pub local: std::collections::BTreeMap<String, String>,
+    /// Whatever a front wants each task to know about the driver's process.
+    pub environment: Bytes,
+}
+
+impl JobProperties {
+    /// The local property that holds the job group.
+    pub const GROUP: &str = "spark.jobGroup.id";
 }

@@ -58,6 +58,8 @@ pub enum Mapping {
     Repeated(u32),
     /// They stand in order again and again, as on the right of a cartesian product.
     Cycled,
+    /// Any of them.
+    All,
 }
 
 impl Mapping {
@@ -82,6 +84,7 @@ impl Mapping {
             }
             Self::Repeated(times) => one(partition / times),
             Self::Cycled => one(partition % count),
+            Self::All => 0..count,
         }
     }
 }

@@ -11,10 +11,12 @@ use foldhash::{HashMap, HashSet};
 
 use super::backend::{Backend, Listener};
 use super::barrier::Barrier;
-use super::inbox::{Delivery, Inbox, JobProperties, Mail, Payload};
+use super::inbox::{Delivery, Inbox, Mail, Payload};
 use crate::blocks::Owner;
 use crate::conf::Settings;
-use crate::protocol::{StageDescription, TaskOutput, TaskReport, ToDriver, ToExecutor};
+use crate::protocol::{
+    JobProperties, StageDescription, TaskOutput, TaskReport, ToDriver, ToExecutor,
+};
 use crate::task::result_too_large;
 use crate::{
     Claim, Error, ErrorKind, Event, ExecutorId, JobId, JobStatus, Lineage, Node, Result,
@@ -208,8 +210,7 @@ impl Dispatcher {
             tasks,
             // Numbers and bytes always encode. If they did not, each task would fail to load this.
             binary: net::encode(&TaskBinary::of(&root), Vec::new()).unwrap_or_default().into(),
-            properties: properties.local,
-            environment: properties.environment,
+            properties,
             max_direct_result: self.settings.max_direct_result,
             max_result: self.settings.max_result,
         });

@@ -1,6 +1,6 @@
 //! Carries a job's results from the threads that receive them to the thread that waits.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::time::Instant;
 
 use bytes::Bytes;
@@ -10,20 +10,6 @@ use crate::{BlockId, Claim, ExecutorId, Result};
 
 /// A smaller result does not wake the waiting thread, which would only take a core from a slot.
 const WORTH_WAKING: u64 = 16 << 10;
-
-/// What a job inherits from the thread that submits it.
-#[derive(Clone, Debug, Default)]
-pub struct JobProperties {
-    /// Local properties, which tasks can read. They hold the job's group and tags too.
-    pub local: BTreeMap<String, String>,
-    /// Whatever a front wants each task to know about the driver's process.
-    pub environment: Bytes,
-}
-
-impl JobProperties {
-    /// The local property that holds the job group.
-    pub const GROUP: &str = "spark.jobGroup.id";
-}
 
 pub(super) enum Payload {
     Direct(Vec<Bytes>),

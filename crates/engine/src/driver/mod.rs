@@ -21,12 +21,11 @@ pub use self::accumulators::Accumulate;
 use self::accumulators::Accumulators;
 use self::backend::Backend;
 use self::dispatcher::Dispatcher;
-pub use self::inbox::JobProperties;
 pub use self::job::{Job, JobResult, Progress};
 use self::local_cluster::LocalCluster;
 use crate::blocks::{BlockService, Owner};
 use crate::conf::Settings;
-use crate::protocol::{DRIVER, ToExecutor};
+use crate::protocol::{DRIVER, JobProperties, ToExecutor};
 use crate::{
     BlockId, Claim, Conf, Event, IoContext, Master, Node, Program, RddId, Result, StatusTracker,
 };

@@ -76,12 +76,17 @@ impl TaskEnv {
 
     /// The local properties of the thread that submitted the job.
     pub fn properties(&self) -> &std::collections::BTreeMap<String, String> {
-        &self.0.stage.properties
+        &self.0.stage.properties.local
     }
 
     /// The job's [`environment`](crate::JobProperties::environment).
     pub fn environment(&self) -> &[u8] {
-        &self.0.stage.environment
+        &self.0.stage.properties.environment
+    }
+
+    /// The job's [`application`](crate::JobProperties::application).
+    pub fn application(&self) -> u64 {
+        self.0.stage.properties.application
     }
 
     /// Fails once the task should stop. Every batch passes through here.

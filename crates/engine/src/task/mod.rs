@@ -8,7 +8,7 @@ mod writer;
 
 pub use env::TaskEnv;
 pub(crate) use link::{ExecutorLink, InProcess, Reply, Request};
-pub use pieces::{Piece, Pieces};
+pub use pieces::Pieces;
 pub(crate) use runner::{LoadedStage, run_task};
 pub use writer::BlockWriter;
 pub(crate) use writer::result_too_large;

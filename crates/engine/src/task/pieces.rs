@@ -4,16 +4,7 @@ use bytes::Bytes;
 
 use super::{Reply, Request, TaskEnv};
 use crate::Result;
-use crate::blocks::{BlockName, Found, Location};
-
-/// A run of bytes that a [`BlockWriter`](crate::BlockWriter) was given.
-#[derive(Clone, Debug)]
-pub struct Piece {
-    /// The partition that wrote it, if it is part of a map output.
-    pub map: u32,
-    /// The bytes.
-    pub bytes: Bytes,
-}
+use crate::blocks::{Found, Location};
 
 /// An iterator that reads or fetches each piece when its turn comes.
 #[derive(Clone)]
@@ -25,6 +16,12 @@ pub struct Pieces {
 impl Pieces {
     pub(super) fn new(task: &TaskEnv, found: Vec<Found>) -> Self {
         Self { task: task.clone(), found: found.into_iter() }
+    }
+
+    /// Removes and returns the next `count` pieces, unread.
+    #[must_use]
+    pub fn split_to(&mut self, count: usize) -> Self {
+        Self::new(&self.task, self.found.by_ref().take(count).collect())
     }
 
     fn read(&self, location: Location) -> Result<Bytes> {
@@ -40,14 +37,9 @@ impl Pieces {
 }
 
 impl Iterator for Pieces {
-    type Item = Result<Piece>;
+    type Item = Result<Bytes>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let Found { block, piece, .. } = self.found.next()?;
-        let map = match block.name {
-            BlockName::Output { partition, .. } => partition,
-            _ => 0,
-        };
-        Some(self.read(piece.location).map(|bytes| Piece { map, bytes }))
+        self.found.next().map(|found| self.read(found.piece.location))
     }
 }

@@ -56,7 +56,7 @@ impl BlockWriter {
     }
 
     /// Appends a piece to one part of the block.
-    pub fn write(&mut self, part: u32, mut bytes: Vec<u8>) -> Result<()> {
+    pub fn write(&mut self, part: u32, bytes: &[u8]) -> Result<()> {
         let length = bytes.len() as u64;
         self.length += length;
         if self.length > self.limit {
@@ -65,10 +65,9 @@ impl BlockWriter {
         let fits = self.length <= self.unasked
             || self.may_use_memory && self.file.is_none() && self.task.reserve_storage(length);
         let location = if fits {
-            bytes.shrink_to_fit();
-            Location::Memory(bytes.into())
+            Location::Memory(Bytes::copy_from_slice(bytes))
         } else {
-            self.append_to_file(&bytes)?
+            self.append_to_file(bytes)?
         };
         self.pieces.push(StoredPiece { part, location });
         Ok(())

@@ -1,0 +1,90 @@
+//! The `firesteel` command. The Python package's entry point runs it too.
+
+mod settings;
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use clap::Parser;
+use firesteel_engine::{Error, ErrorKind, IoContext, Result};
+
+use crate::settings::Settings;
+
+/// Spark Core without the JVM.
+#[derive(Parser)]
+#[command(name = "firesteel", bin_name = "firesteel", version)]
+enum Arguments {
+    /// Runs a PySpark script or a Rust program, with spark-submit's flags.
+    Submit {
+        #[command(flatten)]
+        settings: Settings,
+        /// A .py script or an executable, and then its own arguments.
+        #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+        program: Vec<OsString>,
+    },
+    /// Opens Python's prompt with a ready `sc` and `spark`.
+    Shell {
+        #[command(flatten)]
+        settings: Settings,
+    },
+}
+
+/// Runs a command line, with `python` as the interpreter that has firesteel installed.
+///
+/// The process becomes the user's program, so this returns only with a message and an exit status.
+///
+/// ```
+/// assert_eq!(firesteel_cli::run(["firesteel", "--version"].map(Into::into), "python3".as_ref()), 0);
+/// ```
+pub fn run(arguments: impl IntoIterator<Item = OsString>, python: &OsStr) -> u8 {
+    match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => {
+            let Err(error) = launch(arguments, python);
+            eprintln!("firesteel: {error}");
+            1
+        }
+        Err(usage) => {
+            let _ = usage.print();
+            usage.exit_code() as u8
+        }
+    }
+}
+
+fn launch(arguments: Arguments, python: &OsStr) -> Result<std::convert::Infallible> {
+    let python = std::env::var_os("PYSPARK_PYTHON").unwrap_or_else(|| python.to_owned());
+    let (settings, mut command) = match arguments {
+        Arguments::Submit { settings, program } => {
+            let mut command = program_command(program[0].as_ref(), &python)?;
+            command.args(&program[1..]);
+            (settings, command)
+        }
+        Arguments::Shell { settings } => {
+            let mut command = Command::new(python);
+            command.args(["-i", "-c", "from firesteel._shell import sc, spark"]);
+            (settings, command)
+        }
+    };
+    let (variable, value) = settings.into_conf()?.to_env();
+    let error = command.env(variable, value).exec();
+    Err(error).cannot(|| format!("start {}", command.get_program().display()))
+}
+
+fn program_command(program: &Path, python: &OsStr) -> Result<Command> {
+    let path: PathBuf = std::path::absolute(program)
+        .and_then(|path| path.metadata().map(|_| path))
+        .cannot(|| format!("find {}", program.display()))?;
+    match program.extension().and_then(OsStr::to_str) {
+        Some("py") => {
+            let mut command = Command::new(python);
+            command.args(["-m", "firesteel"]).arg(path);
+            Ok(command)
+        }
+        Some("jar") => {
+            Err(Error::new(ErrorKind::InvalidArgument, "firesteel has no JVM to run a jar")
+                .hint("submit a PySpark script or a Rust program"))
+        }
+        _ => Ok(Command::new(path)),
+    }
+}

@@ -1,0 +1,134 @@
+//! Totals that tasks add to and the driver reads.
+
+use std::ops::AddAssign;
+use std::sync::Arc;
+
+use firesteel_engine::{Accumulate, Result};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use crate::plan::Application;
+use crate::ship::{Code, Handle, IsHandle, Travel};
+use crate::{Context, Record, codec};
+
+/// A total that tasks add to and the driver reads. A closure may capture it.
+///
+/// A task's additions count once it has succeeded. If a later action computes the same RDD again,
+/// they count again.
+///
+/// ```
+/// # let sc = firesteel::Context::new("local[2]")?;
+/// use firesteel::capture;
+///
+/// let odd = sc.accumulator::<u64>();
+/// sc.range(0..9, 3).for_each(capture!([odd] |n| odd.add(n as u64 % 2)))?;
+/// assert_eq!(odd.value(), 4);
+/// # Ok::<(), firesteel::Error>(())
+/// ```
+pub struct Accumulator<T: Record>(Handle<Arc<Total<T>>>);
+
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "T: Record")]
+struct Definition<T> {
+    application: u64,
+    id: u64,
+    zero: T,
+    merge: Code<fn(&mut T, T)>,
+}
+
+struct Total<T> {
+    definition: Definition<T>,
+    value: Mutex<T>,
+    is_in_task: bool,
+}
+
+impl<T: Record> Total<T> {
+    fn new(definition: Definition<T>, is_in_task: bool) -> Arc<Self> {
+        Arc::new(Self { value: Mutex::new(definition.zero.clone()), definition, is_in_task })
+    }
+
+    #[inline]
+    fn add(&self, value: T) {
+        (self.definition.merge.0)(&mut self.value.lock(), value);
+    }
+}
+
+impl<T: Record> Accumulate for Total<T> {
+    fn merge(&self, update: &[u8]) -> Result<()> {
+        codec::from_bytes(update).map(|update| self.add(update))
+    }
+}
+
+impl<T: Record> Travel for Arc<Total<T>> {
+    fn pack(&self) -> Result<Vec<u8>> {
+        codec::to_bytes(&self.definition)
+    }
+
+    fn unpack(bytes: &[u8]) -> Result<Self> {
+        let total = Total::new(codec::from_bytes(bytes)?, true);
+        let reported = total.clone();
+        Application::own_task(total.definition.application, "an accumulator")?.report_at_end(
+            move || {
+                Ok(vec![(reported.definition.id, codec::to_bytes(&*reported.value.lock())?.into())])
+            },
+        );
+        Ok(total)
+    }
+}
+
+impl Context {
+    /// Makes an [`Accumulator`] that starts at the default value and adds with `+=`.
+    pub fn accumulator<T: Record + Default + AddAssign>(&self) -> Accumulator<T> {
+        self.accumulator_with(T::default(), |total, more| *total += more)
+    }
+
+    /// Makes an [`Accumulator`] of any type. Every task starts from `zero`, so merging that must
+    /// change nothing.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// let longest = sc.accumulator_with(0, |longest, length| *longest = length.max(*longest));
+    /// let words = sc.parallelize(["fire".to_owned(), "steel".to_owned()], 2);
+    /// words.for_each(firesteel::capture!([longest] |word| longest.add(word.len())))?;
+    /// assert_eq!(longest.value(), 5);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn accumulator_with<T: Record>(&self, zero: T, merge: fn(&mut T, T)) -> Accumulator<T> {
+        let (application, id) = (self.0.number(), self.0.driver().claim().id().0);
+        let total = Total::new(Definition { application, id, zero, merge: Code(merge) }, false);
+        self.0.driver().register_accumulator(id, Arc::downgrade(&total) as _);
+        Accumulator(Handle::new(total))
+    }
+}
+
+impl<T: Record> Accumulator<T> {
+    /// Adds to the total.
+    #[inline]
+    pub fn add(&self, value: T) {
+        self.0.add(value);
+    }
+
+    /// The total so far.
+    ///
+    /// # Panics
+    /// In a task, which cannot know it.
+    pub fn value(&self) -> T {
+        assert!(!self.0.is_in_task, "an accumulator's value can only be read in the driver");
+        self.0.value.lock().clone()
+    }
+}
+
+impl<T: Record> Clone for Accumulator<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T: Record> IsHandle for Accumulator<T> {
+    type View = Self;
+
+    #[inline]
+    fn view(&self) -> &Self {
+        self
+    }
+}

@@ -1,0 +1,96 @@
+//! The batch of the Rust front.
+
+use std::hash::BuildHasher;
+
+use firesteel_engine::Result;
+
+use super::{Batch, HashKeys, Key, Record, Records, SortKeys};
+use crate::codec;
+
+const TABLE_HASH: foldhash::fast::FixedState = foldhash::fast::FixedState::with_seed(1);
+const STABLE_HASH: foldhash::quality::FixedState = foldhash::quality::FixedState::with_seed(2);
+
+impl<T: 'static> Batch for Vec<T> {
+    #[inline]
+    fn len(&self) -> usize {
+        self.len()
+    }
+
+    fn split_off(&mut self, at: usize) -> Self {
+        self.split_off(at)
+    }
+
+    fn append(&mut self, mut other: Self) -> Result<()> {
+        if self.is_empty() {
+            *self = other;
+        } else {
+            self.append(&mut other);
+        }
+        Ok(())
+    }
+}
+
+impl<T: Record> Records for Vec<T> {
+    fn gather(&self, rows: &[u32]) -> Self {
+        rows.iter().map(|&row| self[row as usize].clone()).collect()
+    }
+
+    fn reorder(self, order: &[u32]) -> Self {
+        if !std::mem::needs_drop::<T>() {
+            return self.gather(order);
+        }
+        let mut unmoved: Vec<Option<T>> = self.into_iter().map(Some).collect();
+        let take = |&row: &u32| unmoved[row as usize].take().expect("each row is listed once");
+        order.iter().map(take).collect()
+    }
+
+    fn encode(&self, rows: &[u32], out: &mut Vec<u8>) -> Result<()> {
+        codec::encode_frame(rows.iter().map(|&row| &self[row as usize]), out)
+    }
+
+    fn decode(input: &mut &[u8]) -> Result<Self> {
+        codec::decode_frame(input)
+    }
+
+    fn duplicate(&self) -> Self {
+        self.clone()
+    }
+}
+
+impl<K: Key> HashKeys for Vec<K> {
+    fn table_hashes(&self, out: &mut Vec<u64>) -> Result<()> {
+        out.extend(self.iter().map(|key| TABLE_HASH.hash_one(key)));
+        Ok(())
+    }
+
+    fn stable_hashes(&self, out: &mut Vec<i64>) -> Result<()> {
+        out.extend(self.iter().map(|key| STABLE_HASH.hash_one(key) as i64));
+        Ok(())
+    }
+
+    #[inline]
+    fn equals(&self, row: usize, other: &Self, other_row: usize) -> Result<bool> {
+        Ok(self[row] == other[other_row])
+    }
+
+    #[inline]
+    fn push_copy(&mut self, other: &Self, row: usize) {
+        self.push(other[row].clone());
+    }
+}
+
+impl<K: Record + Ord> SortKeys for Vec<K> {
+    fn sort(self, descending: bool) -> Result<(Self, Vec<u32>)> {
+        let mut numbered: Vec<(K, u32)> = self.into_iter().zip(0..).collect();
+        match descending {
+            false => numbered.sort_by(|(a, _), (b, _)| a.cmp(b)),
+            true => numbered.sort_by(|(a, _), (b, _)| b.cmp(a)),
+        }
+        Ok(numbered.into_iter().unzip())
+    }
+
+    #[inline]
+    fn is_less(&self, row: usize, other: &Self, other_row: usize) -> Result<bool> {
+        Ok(self[row] < other[other_row])
+    }
+}

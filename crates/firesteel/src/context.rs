@@ -1,0 +1,464 @@
+//! The entry point of the Rust front.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::Receiver;
+
+use bytes::Bytes;
+use firesteel_engine::{Conf, Event, Label, Program, Result, StatusTracker};
+
+use crate::batch::{Batch, Pairs, Record};
+use crate::files::Decoding;
+use crate::ops::slice_start;
+use crate::plan::{Application, Dataset, label, load, partition_count};
+use crate::ship::{Closure, build_id, executor_command, must_travel};
+use crate::{Items, Rdd, TaskContext, Text};
+
+/// A running application: a driver and its executors.
+///
+/// Clones share the application, and any thread may submit jobs. It stops at
+/// [`stop`](Self::stop), or when the last context and the last RDD are dropped.
+///
+/// ```
+/// let sc = firesteel::Context::new("local[3]")?;
+/// assert_eq!(sc.parallelize([1, 2, 3, 4, 5], 3).map(|x| x + 1).collect()?, [2, 3, 4, 5, 6]);
+/// # Ok::<(), firesteel::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Context(pub(crate) Application);
+
+/// Settings for a new [`Context`]. They override those given to `firesteel submit`.
+///
+/// ```
+/// let sc = firesteel::Context::builder()
+///     .master("local[2]")
+///     .app_name("nightly report")
+///     .set("spark.executor.memory", "2g")
+///     .build()?;
+/// assert_eq!(sc.app_name(), "nightly report");
+/// # Ok::<(), firesteel::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct ContextBuilder(Conf);
+
+impl ContextBuilder {
+    /// Where executors run: `local`, `local[N]`, `local[*]`, `local[N,ATTEMPTS]` or
+    /// `local-cluster[EXECUTORS,CORES,MB]`.
+    pub fn master(self, url: impl Into<String>) -> Self {
+        self.set("spark.master", url)
+    }
+
+    /// The application's name.
+    pub fn app_name(self, name: impl Into<String>) -> Self {
+        self.set("spark.app.name", name)
+    }
+
+    /// Any setting, by name.
+    pub fn set(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.0.set(name, value);
+        self
+    }
+
+    /// Checks the settings and starts the executors.
+    pub fn build(self) -> Result<Context> {
+        let mut conf = Conf::from_env()?;
+        self.0.iter().for_each(|(name, value)| conf.set(name, value));
+        let (executor, check_signals) = (executor_command(), || Ok(()));
+        let program = Program { build_id, load, executor, fork_server: None, check_signals };
+        Application::start(conf, &program).map(Context)
+    }
+}
+
+/// How to read text files.
+///
+/// ```
+/// # let sc = firesteel::Context::new("local[2]")?;
+/// # let dir = tempfile::tempdir().unwrap();
+/// use firesteel::TextOptions;
+///
+/// let path = dir.path().join("menu.txt");
+/// std::fs::write(&path, b"caf\xe9").unwrap();
+/// let lines = sc.text_file_with(&path, TextOptions::default().encoding("latin1").min_partitions(8));
+/// assert_eq!(lines.collect()?, ["café"]);
+/// # Ok::<(), firesteel::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct TextOptions {
+    min_partitions: Option<usize>,
+    encoding: Option<String>,
+}
+
+impl TextOptions {
+    /// Cuts the input into about this many partitions or more. The default is one for each slot.
+    pub fn min_partitions(self, count: usize) -> Self {
+        Self { min_partitions: Some(count), ..self }
+    }
+
+    /// The files' encoding, in place of `firesteel.text.encoding`. A byte order mark overrides both.
+    pub fn encoding(self, name: impl Into<String>) -> Self {
+        Self { encoding: Some(name.into()), ..self }
+    }
+}
+
+impl Context {
+    /// Starts an application on this [master](ContextBuilder::master).
+    pub fn new(master: &str) -> Result<Self> {
+        Self::builder().master(master).build()
+    }
+
+    /// Starts an application as `firesteel submit` was told to, and otherwise on `local[*]`.
+    ///
+    /// ```
+    /// assert!(firesteel::Context::from_env()?.default_parallelism() >= 1);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn from_env() -> Result<Self> {
+        Self::builder().build()
+    }
+
+    /// Starts to describe an application.
+    pub fn builder() -> ContextBuilder {
+        ContextBuilder::default()
+    }
+
+    /// The application's name; `firesteel` if it was given none.
+    pub fn app_name(&self) -> &str {
+        self.conf().get("spark.app.name").unwrap_or("firesteel")
+    }
+
+    /// The settings that it was started with.
+    pub fn conf(&self) -> &Conf {
+        self.0.conf()
+    }
+
+    /// `spark.default.parallelism`, or else the number of slots of all executors.
+    pub fn default_parallelism(&self) -> usize {
+        self.0.default_parallelism() as usize
+    }
+
+    /// Cancels all jobs, ends all executors and removes their files. Later actions fail.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// sc.stop();
+    /// assert_eq!(sc.range(0..9, 1).count().unwrap_err().kind(), firesteel::ErrorKind::Stopped);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn stop(&self) {
+        self.0.driver().stop();
+    }
+
+    fn source<T>(&self, make: impl FnOnce() -> Result<Dataset<Vec<T>>>) -> Rdd<T> {
+        Rdd::new(make().unwrap_or_else(|error| Dataset::failed(&self.0, error)))
+    }
+
+    /// Spreads a collection evenly over some partitions.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// assert_eq!(sc.parallelize(1..=5, 2).glom().collect()?, [vec![1, 2], vec![3, 4, 5]]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn parallelize<T: Record>(
+        &self,
+        items: impl IntoIterator<Item = T>,
+        partitions: usize,
+    ) -> Rdd<T> {
+        let (label, items) = (label("parallelize"), Vec::from_iter(items));
+        self.source(|| {
+            let (count, length) = (partition_count(partitions)?, items.len() as u64);
+            let starts = (0..count).map(|index| slice_start(index, count, length) as usize);
+            Ok(Dataset::parallelize(&self.0, &label, items.cut(starts)))
+        })
+    }
+
+    /// A range of numbers, of which no process ever holds all.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// assert_eq!(sc.range(0..1_000_000_000_000, 8).take(2)?, [0, 1]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn range(&self, numbers: Range<i64>, partitions: usize) -> Rdd<i64> {
+        let label = label("range");
+        let length = numbers.end.max(numbers.start).abs_diff(numbers.start);
+        let numbers = (numbers.start, 1, length);
+        self.source(|| Ok(Dataset::range(&self.0, &label, numbers, partition_count(partitions)?)))
+    }
+
+    /// An RDD with no partitions.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// assert_eq!(sc.empty::<u8>().count()?, 0);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn empty<T: 'static>(&self) -> Rdd<T> {
+        Rdd::new(Dataset::empty(&self.0, &label("empty")))
+    }
+
+    /// The records of all these RDDs, one RDD after another.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// assert_eq!(sc.union([sc.range(0..1, 1), sc.range(5..7, 1)]).collect()?, [0, 5, 6]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn union<T: 'static>(&self, rdds: impl IntoIterator<Item = Rdd<T>>) -> Rdd<T> {
+        let inputs: Vec<_> = rdds.into_iter().map(|rdd| rdd.data).collect();
+        Rdd::new(Dataset::union(&self.0, &label("union"), &inputs))
+    }
+
+    /// The lines of a file, a folder, a glob, or a comma list of those.
+    ///
+    /// Files are listed now, but a missing one is reported by the first action. Those named `.gz`,
+    /// `.bz2`, `.zst` or `.deflate` are decompressed. Bytes that are not UTF-8 fail the job.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// # let dir = tempfile::tempdir().unwrap();
+    /// std::fs::write(dir.path().join("a.log"), "one\r\ntwo").unwrap();
+    /// assert_eq!(sc.text_file(dir.path().join("*.log")).collect()?, ["one", "two"]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn text_file(&self, paths: impl AsRef<Path>) -> Rdd<Text> {
+        self.text_file_with(paths, TextOptions::default())
+    }
+
+    /// Like [`text_file`](Self::text_file), with [options](TextOptions).
+    #[track_caller]
+    pub fn text_file_with(&self, paths: impl AsRef<Path>, options: TextOptions) -> Rdd<Text> {
+        let label = label("text_file");
+        self.source(|| {
+            let (partitions, decoding) = self.resolve(options)?;
+            Ok(Dataset::text_files(&self.0, &label, paths.as_ref(), partitions, decoding))
+        })
+    }
+
+    fn resolve(&self, options: TextOptions) -> Result<(u32, Decoding)> {
+        let partitions =
+            options.min_partitions.map_or(Ok(self.0.default_parallelism()), partition_count);
+        Ok((partitions?, Decoding::new(self.conf(), options.encoding.as_deref())?))
+    }
+
+    /// Each file's `file:` URL with all its text.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// # let dir = tempfile::tempdir().unwrap();
+    /// std::fs::write(dir.path().join("note"), "a\nb\n").unwrap();
+    /// let files = sc.whole_text_files(dir.path(), Default::default());
+    /// assert_eq!(files.values().collect()?, ["a\nb\n"]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn whole_text_files(
+        &self,
+        paths: impl AsRef<Path>,
+        options: TextOptions,
+    ) -> Rdd<(Text, Text)> {
+        let label = label("whole_text_files");
+        self.source(|| {
+            let (partitions, decoding) = self.resolve(options)?;
+            let files =
+                Dataset::whole_text_files(&self.0, &label, paths.as_ref(), partitions, decoding);
+            Ok(tuples(&files, &label))
+        })
+    }
+
+    /// Each file's `file:` URL with all its bytes.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// # let dir = tempfile::tempdir().unwrap();
+    /// std::fs::write(dir.path().join("blob"), [0, 255]).unwrap();
+    /// assert_eq!(sc.binary_files(dir.path()).values().collect()?, [&[0, 255][..]]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn binary_files(&self, paths: impl AsRef<Path>) -> Rdd<(Text, Bytes)> {
+        let (label, partitions) = (label("binary_files"), self.0.default_parallelism());
+        Rdd::new(tuples(
+            &Dataset::binary_files(&self.0, &label, paths.as_ref(), partitions),
+            &label,
+        ))
+    }
+
+    /// The bytes of some files, in records of one length. A partial last record is an error.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// # let dir = tempfile::tempdir().unwrap();
+    /// std::fs::write(dir.path().join("blob"), "abcd").unwrap();
+    /// assert_eq!(sc.binary_records(dir.path(), 2).collect()?, ["ab", "cd"]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn binary_records(&self, paths: impl AsRef<Path>, length: u32) -> Rdd<Bytes> {
+        let label = label("binary_records");
+        Rdd::new(Dataset::binary_records(&self.0, &label, paths.as_ref(), length.into()))
+    }
+
+    /// The records that [`Rdd::save_as_object_file`] saved.
+    #[track_caller]
+    pub fn object_file<T: Record>(&self, paths: impl AsRef<Path>) -> Rdd<T> {
+        Rdd::new(Dataset::object_files(&self.0, &label("object_file"), paths.as_ref()))
+    }
+
+    /// Runs a function on each of the listed partitions, and returns its results in that order.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// let sums = sc.run_job(&sc.range(0..6, 3), [2, 0], |_task, items| items.sum::<i64>())?;
+    /// assert_eq!(sums, [9, 1]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn run_job<T: 'static, U: Record, F>(
+        &self,
+        rdd: &Rdd<T>,
+        partitions: impl IntoIterator<Item = usize>,
+        function: F,
+    ) -> Result<Vec<U>>
+    where
+        F: FnOnce(TaskContext, Items<T>) -> U + Closure,
+    {
+        must_travel!(F);
+        let partitions = partitions.into_iter().map(|index| index.try_into().unwrap_or(u32::MAX));
+        rdd.data.summarize(&label("run_job"), Some(partitions.collect()), move |input, split| {
+            Ok(function(TaskContext(split.task().clone()), Items::new(input)))
+        })
+    }
+
+    /// Has [checkpoints](Rdd::checkpoint) written to a new folder within `path`.
+    pub fn set_checkpoint_dir(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.0.set_checkpoint_dir(path.as_ref())
+    }
+
+    /// The folder that checkpoints are written to, if one has been set.
+    pub fn checkpoint_dir(&self) -> Option<PathBuf> {
+        self.0.checkpoint_dir()
+    }
+
+    /// Sets or removes a property that this thread's jobs pass to their tasks.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// sc.set_local_property("tenant", Some("acme"));
+    /// let seen = sc.run_job(&sc.range(0..1, 1), [0], |task, _| task.local_property("tenant"))?;
+    /// assert_eq!(seen, [sc.local_property("tenant")]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn set_local_property(&self, name: &str, value: Option<&str>) {
+        self.0.set_local_property(name, value);
+    }
+
+    /// A property of this thread.
+    pub fn local_property(&self, name: &str) -> Option<String> {
+        self.0.local_properties().remove(name)
+    }
+
+    /// Puts this thread's later jobs in a group, or in none.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// sc.set_job_group(Some("reports"));
+    /// sc.range(0..9, 1).count()?;
+    /// assert_eq!(sc.status_tracker().jobs()[0].group.as_deref(), Some("reports"));
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn set_job_group(&self, group: Option<&str>) {
+        self.0.set_job_group(group);
+    }
+
+    /// Gives this thread's later jobs a tag, which must not be empty or hold a comma.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// sc.add_job_tag("hourly")?;
+    /// assert_eq!(sc.job_tags(), ["hourly"]);
+    /// sc.remove_job_tag("hourly")?;
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn add_job_tag(&self, tag: &str) -> Result<()> {
+        self.0.edit_job_tags(|tags| _ = tags.insert(tag.to_owned()))
+    }
+
+    /// Takes a tag from this thread's later jobs.
+    pub fn remove_job_tag(&self, tag: &str) -> Result<()> {
+        self.0.edit_job_tags(|tags| _ = tags.remove(tag))
+    }
+
+    /// The tags of this thread's jobs.
+    pub fn job_tags(&self) -> Vec<String> {
+        self.0.job_tags().into_iter().collect()
+    }
+
+    /// Cancels the running jobs of a group. Their actions return at once, and their tasks stop at
+    /// their next batch.
+    pub fn cancel_job_group(&self, group: &str) {
+        self.0.cancel_job_group(group);
+    }
+
+    /// Cancels the running jobs that have a tag.
+    pub fn cancel_jobs_with_tag(&self, tag: &str) {
+        self.0.cancel_jobs_with_tag(tag);
+    }
+
+    /// Cancels all running jobs.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// let endless = sc.range(0..i64::MAX, 2);
+    /// let counting = std::thread::spawn(move || endless.count());
+    /// while !counting.is_finished() {
+    ///     sc.cancel_all_jobs();
+    /// }
+    /// assert_eq!(counting.join().unwrap().unwrap_err().kind(), firesteel::ErrorKind::Cancelled);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn cancel_all_jobs(&self) {
+        self.0.cancel_all_jobs();
+    }
+
+    /// The state of jobs, stages and executors.
+    pub fn status_tracker(&self) -> &StatusTracker {
+        self.0.driver().status()
+    }
+
+    /// Every event from now on, with each task's metrics. They pile up until they are received.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// use firesteel::status::Event;
+    ///
+    /// let events = sc.events();
+    /// sc.range(0..9, 3).count()?;
+    /// assert_eq!(events.try_iter().filter(|e| matches!(e, Event::TaskEnded { .. })).count(), 3);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn events(&self) -> Receiver<Event> {
+        self.0.driver().subscribe()
+    }
+}
+
+impl std::fmt::Debug for Context {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let master = self.0.driver().master();
+        formatter.debug_tuple("Context").field(&self.app_name()).field(&master).finish()
+    }
+}
+
+fn tuples<K: 'static, V: 'static>(
+    pairs: &Dataset<Pairs<Vec<K>, Vec<V>>>,
+    label: &Label,
+) -> Dataset<Vec<(K, V)>> {
+    Rdd::from_pairs(pairs, label).data
+}

@@ -1,0 +1,111 @@
+//! Object files, pickle files and checkpoints: frames of records, in the versioned container that
+//! `docs/formats.md` describes.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::marker::PhantomData;
+use std::path::Path;
+
+use firesteel_engine::{Error, ErrorKind, IoContext, Label, Result, TaskEnv};
+use serde::{Deserialize, Serialize};
+
+use super::PartFile;
+use super::listing::{InputFile, Subfolders, list};
+use crate::batch::Records;
+use crate::plan::{Application, Blueprint, Dataset, Operator, Split, Stream};
+
+const MAGIC: [u8; 8] = *b"FIRESTL\0";
+const VERSION: u32 = 1;
+
+pub(crate) fn write_objects<B: Records>(input: Stream<B>, file: &mut PartFile) -> Result<()> {
+    file.write(&[&MAGIC[..], &VERSION.to_le_bytes(), &B::ENCODING].concat())?;
+    let mut write_frame = |frame: &[u8]| {
+        file.write(&(frame.len() as u64).to_le_bytes())?;
+        file.write(&crc32fast::hash(frame).to_le_bytes())?;
+        file.write(frame)
+    };
+    let mut frame = Vec::new();
+    for batch in input {
+        frame.clear();
+        batch?.encode_all(&mut frame)?;
+        write_frame(&frame)?;
+    }
+    // An empty frame marks the end, so that a file cut off between two frames is noticed.
+    write_frame(&[])
+}
+
+pub(crate) fn read_objects<B: Records>(task: &TaskEnv, path: &Path) -> Result<Stream<B>> {
+    let mut file =
+        File::open(path).map(BufReader::new).cannot(|| format!("read {}", path.display()))?;
+    check_header::<B>(&mut file, path)?;
+    let (path, mut frame) = (path.to_owned(), Vec::new());
+    Ok(Stream::new(task, move |_| {
+        read_frame(&mut file, &mut frame).cannot(|| format!("read {}", path.display()))?;
+        let decode = || B::decode_all(&[&frame]).map_err(|error| in_file(&path, error.message()));
+        (!frame.is_empty()).then(decode).transpose()
+    }))
+}
+
+fn in_file(path: &Path, problem: &str) -> Error {
+    Error::new(ErrorKind::InvalidData, format!("cannot read {}: {problem}", path.display()))
+}
+
+fn array<const N: usize>(file: &mut impl Read) -> io::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    file.read_exact(&mut bytes).map(|()| bytes)
+}
+
+fn check_header<B: Records>(file: &mut impl Read, path: &Path) -> Result<()> {
+    let mut read =
+        || io::Result::Ok((array(file)?, u32::from_le_bytes(array(file)?), array(file)?));
+    match read() {
+        Ok((MAGIC, VERSION, encoding)) if encoding == B::ENCODING => Ok(()),
+        Ok((MAGIC, VERSION, _)) => Err(in_file(path, "it was saved from the other language").hint(
+            "read pickle files from Python and object files from Rust, or exchange text files",
+        )),
+        Ok((MAGIC, version, _)) => {
+            Err(in_file(path, &format!("its format is version {version}"))
+                .hint("upgrade firesteel"))
+        }
+        _ => Err(in_file(path, "it is not an object or pickle file of firesteel")
+            .hint("for a file that Spark saved, have Spark save it again as text")),
+    }
+}
+
+fn read_frame(file: &mut impl Read, frame: &mut Vec<u8>) -> io::Result<()> {
+    let (length, checksum) = (u64::from_le_bytes(array(file)?), u32::from_le_bytes(array(file)?));
+    frame.clear();
+    let read = file.take(length).read_to_end(frame)? as u64;
+    let has_excess = length == 0 && file.read(&mut [0])? > 0;
+    if read < length || crc32fast::hash(frame) != checksum || has_excess {
+        return Err(io::Error::new(io::ErrorKind::InvalidData, "it is damaged or cut off"));
+    }
+    Ok(())
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
+struct ObjectFiles<B>(Vec<InputFile>, PhantomData<fn(B)>);
+
+impl<B: Records> Operator for ObjectFiles<B> {
+    type Output = B;
+
+    fn compute(&self, split: &Split) -> Result<Stream<B>> {
+        read_objects(split.task(), &self.0[split.partition() as usize].path)
+    }
+}
+
+impl<B: Records> Dataset<B> {
+    /// What [`save_objects`](Self::save_objects) wrote, a partition for each file.
+    pub fn object_files(application: &Application, label: &Label, paths: &Path) -> Self {
+        Self::new(application, label, || {
+            let files = list(paths, Subfolders::Refuse)?;
+            Blueprint::new(files.len() as u32, Vec::new(), ObjectFiles::<B>(files, PhantomData))
+        })
+    }
+
+    /// Saves the rows in a new folder.
+    pub fn save_objects(&self, label: &Label, path: &Path) -> Result<()> {
+        self.save(label, path, None, write_objects)
+    }
+}

@@ -1,0 +1,88 @@
+//! The actions that bring rows to the driver, or count them.
+
+use std::marker::PhantomData;
+
+use firesteel_engine::{BlockWriter, Label, Result};
+use serde::{Deserialize, Serialize};
+
+use super::FrameWriter;
+use crate::batch::{Batch, MAX_ROWS, Records};
+use crate::plan::{Dataset, Sink, Split, Stream};
+
+/// `take` tries this many times as many partitions in each job as it has seen so far.
+const SCALE_UP: u32 = 4;
+
+/// Sends the driver a partition's rows, or the first so many.
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
+pub(super) struct Collect<B>(usize, PhantomData<fn(B)>);
+
+impl<B> Collect<B> {
+    pub(super) const ALL: Self = Self(usize::MAX, PhantomData);
+}
+
+impl<B: Records> Sink for Collect<B> {
+    fn run(&self, split: &Split, output: &mut BlockWriter) -> Result<()> {
+        FrameWriter::new(0).write_stream(&mut split.input::<B>()?, self.0, output).map(drop)
+    }
+}
+
+impl<B: Batch> Stream<B> {
+    /// Counts the remaining rows, without copying cached ones.
+    pub fn count_rows(mut self) -> Result<u64> {
+        let mut rows = 0;
+        while let Some(batch) = self.lend(MAX_ROWS)? {
+            rows += batch.len() as u64;
+        }
+        Ok(rows)
+    }
+}
+
+impl<B: Batch> Dataset<B> {
+    /// The number of rows.
+    pub fn count(&self, label: &Label) -> Result<u64> {
+        Ok(self.summarize(label, None, |input, _| input.count_rows())?.into_iter().sum())
+    }
+}
+
+impl<B: Records> Dataset<B> {
+    /// The rows of the listed partitions, or of all: a batch for each.
+    pub fn collect(&self, label: &Label, partitions: Option<Vec<u32>>) -> Result<Vec<B>> {
+        let results = self.run(label, Collect::<B>::ALL, partitions)?;
+        results.into_iter().map(|pieces| B::decode_all(&pieces)).collect()
+    }
+
+    /// All rows in order, with a job for each partition as its turn comes. An error ends it.
+    pub fn local_batches(&self, label: Label) -> impl Iterator<Item = Result<B>> + Send + use<B> {
+        let (data, mut partitions) = (self.clone(), 0..self.partitions().unwrap_or(1));
+        let mut pieces = Vec::new().into_iter();
+        std::iter::from_fn(move || {
+            while pieces.len() == 0 {
+                match data.run(&label, Collect::<B>::ALL, Some(vec![partitions.next()?])) {
+                    Ok(results) => pieces = results.concat().into_iter(),
+                    Err(error) => {
+                        partitions = 0..0;
+                        return Some(Err(error));
+                    }
+                }
+            }
+            pieces.next().map(|piece| B::decode_all(&[piece]))
+        })
+    }
+
+    /// The first `count` rows, from as few partitions as will do.
+    pub fn take(&self, label: &Label, count: usize) -> Result<B> {
+        self.application().driver().check_running()?;
+        let (mut rows, mut seen, partitions) = (B::default(), 0, self.partitions()?);
+        while rows.len() < count && seen < partitions {
+            let next = seen..(seen * (SCALE_UP + 1)).clamp(1, partitions);
+            seen = next.end;
+            let sink = Collect::<B>(count - rows.len(), PhantomData);
+            for pieces in self.run(label, sink, Some(next.collect()))? {
+                let mut more = B::decode_all(&pieces)?;
+                rows.append(more.split_to(more.len().min(count - rows.len())))?;
+            }
+        }
+        Ok(rows)
+    }
+}

@@ -1,0 +1,147 @@
+//! Joins and keyed set operations: each key's left values against its right values.
+
+use firesteel_engine::{Label, Result};
+use serde::{Deserialize, Serialize};
+
+use super::CoGrouped;
+use crate::batch::{Batch, HashKeys, Optional, Pairs, Records};
+use crate::plan::{Dataset, Partitioning, Source, Stream, Traits};
+use crate::ship::Captured;
+
+/// Which rows a join yields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum JoinKind {
+    /// Every left value with every right value of its key.
+    Inner,
+    /// Those, and left values whose key is not on the right.
+    Left,
+    /// Those of `Inner`, and right values whose key is not on the left.
+    Right,
+    /// All three kinds.
+    Full,
+    /// Only left values whose key is not on the right.
+    Subtract,
+    /// One row for each key that is on both sides.
+    Intersect,
+}
+
+impl JoinKind {
+    /// How many rows each side brings to a key's product, given how many values it has.
+    fn sides(self, lefts: usize, rights: usize) -> (usize, usize) {
+        match self {
+            Self::Inner => (lefts, rights),
+            Self::Left => (lefts, rights.max(1)),
+            Self::Right => (lefts.max(1), rights),
+            Self::Full => (lefts.max(1), rights.max(1)),
+            Self::Subtract => (lefts, usize::from(rights == 0)),
+            Self::Intersect => (lefts.min(1), rights.min(1)),
+        }
+    }
+}
+
+/// Keys with a value from each side, or from one.
+pub type Joined<K, L, R> = Pairs<K, Pairs<Optional<L>, Optional<R>>>;
+
+/// Where a join stands on one side of a batch of groups.
+#[derive(Default)]
+struct Cursor {
+    /// The place of the current key's first value.
+    start: usize,
+    /// The value to yield next, counted from there.
+    next: usize,
+}
+
+/// The rows picked from one side for the next batch.
+struct Picks {
+    present: Vec<bool>,
+    rows: Vec<u32>,
+}
+
+impl Picks {
+    fn new(capacity: usize) -> Self {
+        Self { present: Vec::with_capacity(capacity), rows: Vec::with_capacity(capacity) }
+    }
+
+    #[inline]
+    fn push(&mut self, cursor: &Cursor, values: usize) {
+        self.present.push(values > 0);
+        if values > 0 {
+            self.rows.push((cursor.start + cursor.next) as u32);
+        }
+    }
+
+    fn gather<V: Records>(self, values: &V) -> Optional<V> {
+        Optional { present: self.present, values: values.gather(&self.rows) }
+    }
+}
+
+struct Product<K, L, R> {
+    kind: JoinKind,
+    input: Stream<CoGrouped<K, L, R>>,
+    groups: CoGrouped<K, L, R>,
+    key: usize,
+    left: Cursor,
+    right: Cursor,
+}
+
+impl<K: Records, L: Records, R: Records> Source<Joined<K, L, R>> for Product<K, L, R> {
+    fn pull(&mut self, want: usize) -> Result<Option<Joined<K, L, R>>> {
+        if self.key == self.groups.len() {
+            let Some(groups) = self.input.next().transpose()? else { return Ok(None) };
+            self.groups = groups;
+            (self.key, self.left, self.right) = Default::default();
+        }
+        let Self { kind, groups, key, left, right, .. } = self;
+        let Pairs { keys: left_groups, values: right_groups } = &groups.values;
+        let (mut keys, mut lefts, mut rights) =
+            (Vec::with_capacity(want), Picks::new(want), Picks::new(want));
+        while *key < groups.len() && keys.len() < want {
+            let (left_values, right_values) =
+                (left_groups.lengths[*key], right_groups.lengths[*key]);
+            let (left_rows, right_rows) = kind.sides(left_values, right_values);
+            while left.next < left_rows && right_rows > 0 && keys.len() < want {
+                keys.push(*key as u32);
+                lefts.push(left, left_values);
+                rights.push(right, right_values);
+                right.next += 1;
+                if right.next == right_rows {
+                    (left.next, right.next) = (left.next + 1, 0);
+                }
+            }
+            if left.next == left_rows || right_rows == 0 {
+                *key += 1;
+                *left = Cursor { start: left.start + left_values, next: 0 };
+                *right = Cursor { start: right.start + right_values, next: 0 };
+            }
+        }
+        let values = Pairs {
+            keys: lefts.gather(&left_groups.values),
+            values: rights.gather(&right_groups.values),
+        };
+        Ok(Some(Pairs { keys: groups.keys.gather(&keys), values }))
+    }
+}
+
+impl<K: HashKeys, V: Records> Dataset<Pairs<K, V>> {
+    /// Joins by key. Within a key, the loop over left values is the outer one.
+    pub fn join<W: Records>(
+        &self,
+        label: &Label,
+        other: &Dataset<Pairs<K, W>>,
+        kind: JoinKind,
+        partitioning: &Partitioning,
+    ) -> Dataset<Joined<K, V, W>> {
+        let kind = Captured::new(kind);
+        self.cogroup(label, other, partitioning).map_streams(
+            label,
+            Traits::SAME_KEYS,
+            move |input, split| {
+                let (groups, key, left, right) = Default::default();
+                Ok(Stream::new(
+                    split.task(),
+                    Product { kind: *kind, input, groups, key, left, right },
+                ))
+            },
+        )
+    }
+}

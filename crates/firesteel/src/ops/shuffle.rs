@@ -1,0 +1,244 @@
+//! The shuffle: map tasks route rows to parts, and each reducer reads one part of every map output.
+
+use std::marker::PhantomData;
+
+use firesteel_engine::{BlockWriter, Dependency, Label, Result};
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::buckets::for_each_bucket;
+use super::frames::PIECE_BYTES;
+use crate::batch::{HashKeys, Pairs, Records};
+use crate::plan::{
+    Assign, Blueprint, Dataset, Operator, Partitioner, Partitioning, Sink, Split, Stream,
+};
+use crate::ship::Shippable;
+
+/// Rows are routed once there are this many for each reducer, so that frames are not tiny...
+const ROWS_PER_FRAME: usize = 256;
+/// ...or once this many batches have come, which bounds the memory that they take.
+const MAX_WAITING_BATCHES: usize = 16;
+/// The unfinished pieces of all reducers together.
+const MAX_BUFFERED_BYTES: usize = 8 << 20;
+/// Default partition counts add up to this and no further, so that they cannot compound in a loop.
+const DEFAULT_PARTITIONS_CAP: u32 = 200;
+
+/// Sends a key to the partition that its stable hash names.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct HashPartitioner;
+
+impl<K: HashKeys> Partitioner<K> for HashPartitioner {
+    fn start(&self, count: u32) -> Result<Assign<K>> {
+        let mut hashes = Vec::new();
+        Ok(Box::new(move |keys, partitions| {
+            hashes.clear();
+            keys.stable_hashes(&mut hashes)?;
+            partitions.extend(hashes.iter().map(|hash| hash.rem_euclid(count.into()) as u32));
+            Ok(())
+        }))
+    }
+}
+
+/// The partitions of a keyed operator over these inputs, when the user names no number:
+/// `spark.default.parallelism` if it is set, and otherwise as many as their union has.
+pub fn default_partitions<A, B>(first: &Dataset<A>, second: Option<&Dataset<B>>) -> Result<u32> {
+    let inputs = [Some(first.planned()?), second.map(Dataset::planned).transpose()?];
+    let total = match inputs {
+        [Some(a), Some(b)] if a.partitioning.is_some() && a.partitioning == b.partitioning => {
+            a.partitions()
+        }
+        _ => inputs.iter().flatten().map(|input| input.partitions()).sum(),
+    };
+    let cap =
+        inputs.iter().flatten().map(|input| input.width).fold(DEFAULT_PARTITIONS_CAP, u32::max);
+    Ok(first.application().driver().configured_parallelism().unwrap_or(total.clamp(1, cap)))
+}
+
+/// The partition counts through which a tree of `depth` levels narrows `partitions` partial
+/// results, before the driver folds the last of them.
+pub fn tree_levels(mut partitions: u32, depth: u32) -> Vec<u32> {
+    let fan_in = (f64::from(partitions).powf(1.0 / f64::from(depth.max(1))).ceil() as u32).max(2);
+    let mut levels = Vec::new();
+    while partitions > fan_in + partitions.div_ceil(fan_in) {
+        partitions = partitions.div_ceil(fan_in);
+        levels.push(partitions);
+    }
+    levels
+}
+
+/// Decides where the rows of one map task go.
+trait Route<B>: Shippable {
+    fn start(&self, map: u32) -> Result<Assign<B>>;
+}
+
+impl<K: Records, V: Records> Route<Pairs<K, V>> for Partitioning {
+    fn start(&self, _: u32) -> Result<Assign<Pairs<K, V>>> {
+        let mut assign = self.start::<K>()?;
+        Ok(Box::new(move |pairs, partitions| assign(&pairs.keys, partitions)))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+enum Keyless {
+    /// Row by row to each of so many partitions, every map task starting at another one.
+    Deal(u32),
+    /// Whole map partitions to fewer partitions, neighbours together.
+    Funnel { from: u32, to: u32 },
+}
+
+impl<B: Records> Route<B> for Keyless {
+    fn start(&self, map: u32) -> Result<Assign<B>> {
+        let (targets, first) = match *self {
+            Self::Deal(count) => (0..count, map % count),
+            Self::Funnel { from, to } => {
+                let target = (u64::from(map) * u64::from(to) / u64::from(from)) as u32;
+                (target..target + 1, 0)
+            }
+        };
+        let mut targets = targets.cycle().skip(first as usize);
+        Ok(Box::new(move |rows, partitions| {
+            partitions.extend(targets.by_ref().take(rows.len()));
+            Ok(())
+        }))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "R: Shippable")]
+struct ShuffleWrite<B, R> {
+    route: R,
+    reducers: u32,
+    batches: PhantomData<fn(B)>,
+}
+
+impl<B: Records, R: Route<B>> Sink for ShuffleWrite<B, R> {
+    fn run(&self, split: &Split, output: &mut BlockWriter) -> Result<()> {
+        let mut input = split.input::<B>()?;
+        let mut assign = self.route.start(split.partition())?;
+        let (mut buffers, mut targets) = (Buffers::default(), Vec::new());
+        let reducers = self.reducers as usize;
+        loop {
+            let mut rows = B::default();
+            for batch in input.by_ref().take(MAX_WAITING_BATCHES) {
+                rows.append(batch?)?;
+                if rows.len() >= ROWS_PER_FRAME * reducers {
+                    break;
+                }
+            }
+            if rows.is_empty() {
+                return buffers.flush(output);
+            }
+            targets.clear();
+            assign(&rows, &mut targets)?;
+            for_each_bucket(&targets, reducers, |part, chosen| {
+                buffers.add(part, output, |piece| rows.encode(chosen, piece))
+            })?;
+        }
+    }
+}
+
+/// The unfinished piece of each reducer that has rows.
+#[derive(Default)]
+struct Buffers {
+    pieces: HashMap<u32, Vec<u8>>,
+    capacity: usize,
+}
+
+impl Buffers {
+    fn add(
+        &mut self,
+        part: u32,
+        output: &mut BlockWriter,
+        encode: impl FnOnce(&mut Vec<u8>) -> Result<()>,
+    ) -> Result<()> {
+        let piece = self.pieces.entry(part).or_default();
+        let before = piece.capacity();
+        piece.reserve(64);
+        encode(piece)?;
+        self.capacity += piece.capacity() - before;
+        if piece.len() >= PIECE_BYTES / 2 {
+            output.write(part, piece)?;
+            piece.clear();
+        }
+        if self.capacity > MAX_BUFFERED_BYTES { self.flush(output) } else { Ok(()) }
+    }
+
+    fn flush(&mut self, output: &mut BlockWriter) -> Result<()> {
+        self.capacity = 0;
+        let mut filled = self.pieces.drain().filter(|(_, piece)| !piece.is_empty());
+        filled.try_for_each(|(part, piece)| output.write(part, &piece))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
+struct ShuffleRead<B>(PhantomData<fn() -> B>);
+
+impl<B: Records> Operator for ShuffleRead<B> {
+    type Output = B;
+
+    fn compute(&self, split: &Split) -> Result<Stream<B>> {
+        split.read_part(split.partition())
+    }
+}
+
+impl<B: Records> Dataset<B> {
+    /// The blueprint of a node whose `reader` reads what `writer` makes of this dataset.
+    pub(super) fn exchange(
+        &self,
+        label: &Label,
+        writer: impl Sink,
+        partitions: u32,
+        reader: impl Operator,
+    ) -> Result<Blueprint> {
+        Blueprint::new(partitions, vec![Dependency::Shuffle(self.sink(label, writer)?)], reader)
+    }
+
+    fn shuffle(&self, label: &Label, route: impl Route<B>, reducers: u32) -> Result<Blueprint> {
+        let writer = ShuffleWrite { route, reducers, batches: PhantomData };
+        self.exchange(label, writer, reducers, ShuffleRead::<B>(PhantomData))
+    }
+
+    /// Deals the rows out evenly over `count` partitions.
+    pub fn repartition(&self, label: &Label, count: u32) -> Self {
+        self.derive(label, |_| self.shuffle(label, Keyless::Deal(count), count))
+    }
+
+    /// Like `coalesce`, but through a shuffle, so that the tasks before it stay as many.
+    pub fn funnel(&self, label: &Label, to: u32) -> Self {
+        self.derive(label, |parent| {
+            self.shuffle(label, Keyless::Funnel { from: parent.partitions(), to }, to)
+        })
+    }
+}
+
+impl<B> Dataset<B> {
+    /// The one partition that a key can be in, if the dataset has a partitioner.
+    ///
+    /// A task works that out, because only executors are sure to hash as the map tasks did.
+    pub fn partition_of<K: Records>(&self, label: &Label, key: K) -> Result<Option<Vec<u32>>> {
+        let Some(partitioning) = self.partitioning() else { return Ok(None) };
+        let partitioning = crate::Captured::new(partitioning.clone());
+        let place = move |input: Stream<K>, _: &_| {
+            let mut partitions = Vec::new();
+            Partitioning::start::<K>(&partitioning)?(&input.concat()?, &mut partitions)
+                .map(|()| partitions)
+        };
+        Ok(Dataset::parallelize(self.application(), label, [key])
+            .summarize(label, None, place)?
+            .pop())
+    }
+}
+
+impl<K: Records, V: Records> Dataset<Pairs<K, V>> {
+    /// Moves each pair to its key's partition, unless all are there already.
+    pub fn partition_by(&self, label: &Label, partitioning: &Partitioning) -> Self {
+        if self.partitioning() == Some(partitioning) {
+            return self.clone();
+        }
+        self.derive(label, |_| {
+            let blueprint = self.shuffle(label, partitioning.clone(), partitioning.count())?;
+            Ok(blueprint.partitioned(Some(partitioning)))
+        })
+    }
+}

@@ -1,0 +1,169 @@
+//! What all datasets of one context share, in either front.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use bytes::Bytes;
+use firesteel_engine::{
+    Conf, Driver, Error, ErrorKind, JobProperties, Node, Program, Result, TaskEnv,
+};
+use parking_lot::Mutex;
+
+const TAGS: &str = "spark.job.tags";
+
+thread_local! {
+    /// This thread's local properties, for each application that it has set some in.
+    static PROPERTIES: RefCell<BTreeMap<u64, BTreeMap<String, String>>> = RefCell::default();
+}
+
+/// Work to do after the next job that computes a node.
+pub(crate) type FollowUp = (Node, Box<dyn FnMut(&Application) -> Result<()> + Send>);
+
+/// A cheap handle to a running application. It stops when the last handle is dropped.
+#[derive(Clone)]
+pub struct Application(Arc<Shared>);
+
+pub struct Shared {
+    number: u64,
+    conf: Conf,
+    driver: Arc<Driver>,
+    environment: Mutex<Bytes>,
+    pub(crate) checkpoint_dir: Mutex<Option<PathBuf>>,
+    pub(crate) follow_ups: Mutex<Vec<FollowUp>>,
+}
+
+impl Deref for Application {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl Application {
+    /// Starts the executors that `conf` names.
+    pub fn start(conf: Conf, program: &Program) -> Result<Self> {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Ok(Self(Arc::new(Shared {
+            number: NEXT.fetch_add(1, Ordering::Relaxed),
+            driver: Driver::start(&conf, program)?,
+            conf,
+            environment: Mutex::default(),
+            checkpoint_dir: Mutex::default(),
+            follow_ups: Mutex::default(),
+        })))
+    }
+
+    /// The settings that it was started with.
+    pub fn conf(&self) -> &Conf {
+        &self.conf
+    }
+
+    /// The engine's driver.
+    pub fn driver(&self) -> &Arc<Driver> {
+        &self.driver
+    }
+
+    /// `spark.default.parallelism`, or else the number of slots.
+    pub fn default_parallelism(&self) -> u32 {
+        self.driver.configured_parallelism().unwrap_or(self.driver.master().total_slots())
+    }
+
+    /// Tells this application from the others of this process.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// The running task, if it belongs to the application with this number. Ids of another
+    /// application would name something else here.
+    pub fn own_task(number: u64, what: &str) -> Result<TaskEnv> {
+        TaskEnv::current().filter(|task| task.application() == number).ok_or_else(|| {
+            Error::new(
+                ErrorKind::InvalidArgument,
+                format!("{what} of another context cannot be used"),
+            )
+        })
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        self.number == other.number
+    }
+
+    /// Sets what every task of later jobs finds as its environment.
+    pub fn set_environment(&self, environment: Bytes) {
+        *self.environment.lock() = environment;
+    }
+
+    /// The local properties of this thread.
+    pub fn local_properties(&self) -> BTreeMap<String, String> {
+        PROPERTIES.with_borrow(|all| all.get(&self.number).cloned().unwrap_or_default())
+    }
+
+    /// Sets or removes a local property of this thread.
+    pub fn set_local_property(&self, name: &str, value: Option<&str>) {
+        PROPERTIES.with_borrow_mut(|all| {
+            let properties = all.entry(self.number).or_default();
+            match value {
+                Some(value) => properties.insert(name.to_owned(), value.to_owned()),
+                None => properties.remove(name),
+            };
+        });
+    }
+
+    /// Puts this thread's later jobs in a group, or in none.
+    pub fn set_job_group(&self, group: Option<&str>) {
+        self.set_local_property(JobProperties::GROUP, group);
+    }
+
+    /// The tags that this thread's jobs get.
+    pub fn job_tags(&self) -> BTreeSet<String> {
+        tags(&self.local_properties()).map(str::to_owned).collect()
+    }
+
+    /// Changes the tags that this thread's jobs get.
+    pub fn edit_job_tags(&self, edit: impl FnOnce(&mut BTreeSet<String>)) -> Result<()> {
+        let mut tags = self.job_tags();
+        edit(&mut tags);
+        if let Some(bad) = tags.iter().find(|tag| tag.is_empty() || tag.contains(',')) {
+            return Err(Error::new(
+                ErrorKind::InvalidArgument,
+                format!("`{bad}` cannot be a job tag"),
+            )
+            .hint("use a tag that is not empty and has no comma"));
+        }
+        let joined = Vec::from_iter(tags).join(",");
+        self.set_local_property(TAGS, Some(&*joined).filter(|joined| !joined.is_empty()));
+        Ok(())
+    }
+
+    /// Cancels the running jobs of a group.
+    pub fn cancel_job_group(&self, group: &str) {
+        self.driver.cancel(|job| job.local.get(JobProperties::GROUP).is_some_and(|g| g == group));
+    }
+
+    /// Cancels the running jobs that have a tag.
+    pub fn cancel_jobs_with_tag(&self, tag: &str) {
+        self.driver.cancel(|job| tags(&job.local).any(|other| other == tag));
+    }
+
+    /// Cancels all running jobs.
+    pub fn cancel_all_jobs(&self) {
+        self.driver.cancel(|_| true);
+    }
+
+    pub(crate) fn job_properties(&self) -> JobProperties {
+        JobProperties {
+            application: self.number,
+            local: self.local_properties(),
+            environment: self.environment.lock().clone(),
+        }
+    }
+}
+
+fn tags(properties: &BTreeMap<String, String>) -> impl Iterator<Item = &str> {
+    properties.get(TAGS).into_iter().flat_map(|joined| joined.split(','))
+}

@@ -1,0 +1,21 @@
+//! The link between typed operators and the untyped engine.
+//!
+//! In the driver, a [`Dataset`] serializes an [`Operator`] into a node of the lineage. In an
+//! executor, [`load`] turns a stage's nodes back into operators, and a task pulls batches through
+//! them as a chain of [`Stream`]s.
+
+mod application;
+mod dataset;
+mod job;
+mod operator;
+mod partitioning;
+mod stream;
+
+pub use application::Application;
+pub(crate) use dataset::{Blueprint, Planned};
+pub use dataset::{Dataset, MAX_PARTITIONS, Traits, label, partition_count};
+pub use job::Results;
+pub use operator::{Operator, Sink, Split, load};
+pub(crate) use operator::{operator_recipe, sink_recipe};
+pub use partitioning::{Assign, Partitioner, Partitioning};
+pub use stream::{Lent, Source, Stream};

@@ -1,0 +1,65 @@
+//! Keyed aggregation with a user's closures.
+
+use std::marker::PhantomData;
+
+use firesteel_engine::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::Record;
+use crate::ops::{Aggregator, Fold};
+use crate::ship::{Closure, Function};
+
+/// Makes a key's state of its first value with `Start`, and adds each later one with `Add`.
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "Start: Closure, Add: Closure")]
+pub(super) struct Folder<V, S, Start, Add>(Function<Start>, Function<Add>, PhantomData<fn(V) -> S>);
+
+impl<V, S, Start: Fn(V) -> S + Closure, Add: Fn(S, V) -> S + Closure> Folder<V, S, Start, Add> {
+    pub(super) fn new(start: Start, add: Add) -> Self {
+        Self(Function::new(start), Function::new(add), PhantomData)
+    }
+}
+
+impl<V: Record, S: Record, Start, Add> Aggregator for Folder<V, S, Start, Add>
+where
+    Start: Fn(V) -> S + Closure,
+    Add: Fn(S, V) -> S + Closure,
+{
+    type Fold = Folding<V, S, Start, Add>;
+
+    fn start(&self) -> Result<Self::Fold> {
+        let (start, add) = (self.0.instantiate()?, self.1.instantiate()?);
+        Ok(Folding { start, add, states: Vec::new(), values: PhantomData })
+    }
+}
+
+pub(super) struct Folding<V, S, Start, Add> {
+    start: Start,
+    add: Add,
+    /// A state is missing only while `add` has it.
+    states: Vec<Option<S>>,
+    values: PhantomData<fn(V)>,
+}
+
+impl<V: Record, S: Record, Start, Add> Fold for Folding<V, S, Start, Add>
+where
+    Start: Fn(V) -> S + 'static,
+    Add: Fn(S, V) -> S + 'static,
+{
+    type Values = Vec<V>;
+    type States = Vec<S>;
+
+    fn update(&mut self, values: Vec<V>, ids: &[u32]) -> Result<()> {
+        for (value, &id) in values.into_iter().zip(ids) {
+            match self.states.get_mut(id as usize) {
+                Some(state) => *state = state.take().map(|state| (self.add)(state, value)),
+                None => self.states.push(Some((self.start)(value))),
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<Vec<S>> {
+        Ok(std::mem::take(&mut self.states).into_iter().filter_map(|state| state).collect())
+    }
+}

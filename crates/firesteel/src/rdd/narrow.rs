@@ -1,0 +1,259 @@
+//! Transformations of one record at a time.
+
+use firesteel_engine::Label;
+
+use super::Rdd;
+use crate::Record;
+use crate::plan::{Lent, Stream, Traits, label};
+use crate::ship::{Closure, must_travel};
+
+impl<T: 'static> Rdd<T> {
+    pub(super) fn map_as<U: 'static, F>(&self, label: &Label, traits: Traits, function: F) -> Rdd<U>
+    where
+        F: Fn(T) -> U + Closure,
+    {
+        let convert = move |batch: Vec<T>| Ok(batch.into_iter().map(&function).collect());
+        Rdd::new(self.data.map_batches(label, traits, convert))
+    }
+
+    pub(super) fn flat_map_as<I, F>(
+        &self,
+        label: &Label,
+        traits: Traits,
+        function: F,
+    ) -> Rdd<I::Item>
+    where
+        I: IntoIterator<Item: 'static, IntoIter: 'static>,
+        F: Fn(T) -> I + Closure,
+    {
+        Rdd::new(self.data.map_streams(label, traits, move |input, _| Ok(flatten(input, function))))
+    }
+
+    /// Applies a function to each record.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// assert_eq!(sc.range(0..3, 2).map(|n| n * n).collect()?, [0, 1, 4]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn map<U: 'static, F: Fn(T) -> U + Closure>(&self, function: F) -> Rdd<U> {
+        must_travel!(F);
+        self.map_as(&label("map"), Traits::NEW_KEYS, function)
+    }
+
+    /// Replaces each record with all that a function makes of it.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// assert_eq!(sc.range(0..3, 2).flat_map(|n| 0..n).collect()?, [0, 0, 1]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn flat_map<I, F>(&self, function: F) -> Rdd<I::Item>
+    where
+        I: IntoIterator<Item: 'static, IntoIter: 'static>,
+        F: Fn(T) -> I + Closure,
+    {
+        must_travel!(F);
+        self.flat_map_as(&label("flat_map"), Traits::NEW_KEYS, function)
+    }
+
+    /// Keeps what a function returns, where it returns something.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// assert_eq!(sc.range(-1..2, 2).filter_map(|n| u8::try_from(n).ok()).collect()?, [0, 1]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn filter_map<U: 'static, F: Fn(T) -> Option<U> + Closure>(&self, function: F) -> Rdd<U> {
+        must_travel!(F);
+        let convert = move |batch: Vec<T>| Ok(batch.into_iter().filter_map(&function).collect());
+        Rdd::new(self.data.map_batches(&label("filter_map"), Traits::NEW_KEYS, convert))
+    }
+
+    /// Keeps the records that pass a test. Of a cached RDD, only those are cloned.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// assert_eq!(sc.range(0..5, 2).filter(|n| n % 2 == 0).collect()?, [0, 2, 4]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn filter<F: Fn(&T) -> bool + Closure>(&self, test: F) -> Self {
+        must_travel!(F);
+        Self::new(self.data.map_streams(&label("filter"), Traits::SAME_KEYS, move |input, _| {
+            Ok(input.map_lent(move |batch| match batch {
+                Lent::Owned(mut batch) => {
+                    batch.retain(&test);
+                    Ok(batch)
+                }
+                Lent::Shared { batch, gather } => {
+                    let passing = (0..).zip(batch.iter()).filter(|(_, record)| test(record));
+                    Ok(gather(&batch, &passing.map(|(row, _)| row).collect::<Vec<_>>()))
+                }
+            }))
+        }))
+    }
+
+    /// Like [`map`](Self::map), but borrows each record, so that a cached RDD is not cloned.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// let rows = sc.parallelize([vec![1, 2], vec![3]], 1).cache();
+    /// assert_eq!(rows.map_ref(|row| row.len()).collect()?, [2, 1]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn map_ref<U: 'static, F: Fn(&T) -> U + Closure>(&self, function: F) -> Rdd<U> {
+        must_travel!(F);
+        Rdd::new(self.data.map_streams(&label("map_ref"), Traits::NEW_KEYS, move |input, _| {
+            Ok(input.map_lent(move |batch| Ok(batch.iter().map(&function).collect())))
+        }))
+    }
+
+    /// Like [`flat_map`](Self::flat_map), but borrows each record. The function adds its results
+    /// to a vector, because a closure cannot return an iterator that borrows its argument.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// let rows = sc.parallelize([vec![1, 2], vec![3]], 1).cache();
+    /// let cells = rows.flat_map_ref(|row, out| out.extend(row.iter().map(|n| n * 10)));
+    /// assert_eq!(cells.collect()?, [10, 20, 30]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn flat_map_ref<U: 'static, F: Fn(&T, &mut Vec<U>) + Closure>(
+        &self,
+        function: F,
+    ) -> Rdd<U> {
+        must_travel!(F);
+        Rdd::new(self.data.map_streams(
+            &label("flat_map_ref"),
+            Traits::NEW_KEYS,
+            move |mut input, split| {
+                let (mut batch, mut rows) = (Lent::Owned(Vec::new()), 0..0);
+                Ok(Stream::new(split.task(), move |want| {
+                    if rows.is_empty() {
+                        let Some(next) = input.lend(want)? else { return Ok(None) };
+                        (rows, batch) = (0..next.len(), next);
+                    }
+                    let mut out = Vec::with_capacity(want);
+                    while out.len() <= want / 2
+                        && let Some(row) = rows.next()
+                    {
+                        function(&batch[row], &mut out);
+                    }
+                    Ok(Some(out))
+                }))
+            },
+        ))
+    }
+
+    /// Pairs each record with a key that a function makes of it.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// assert_eq!(sc.range(1..3, 1).key_by(|n| n % 2).collect()?, [(1, 1), (0, 2)]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn key_by<K: 'static, F: Fn(&T) -> K + Closure>(&self, key: F) -> Rdd<(K, T)> {
+        must_travel!(F);
+        self.map_as(&label("key_by"), Traits::NEW_KEYS, move |record| (key(&record), record))
+    }
+}
+
+impl<K: 'static, V: 'static> Rdd<(K, V)> {
+    /// The first of each pair.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// assert_eq!(sc.parallelize([(1, 'a'), (2, 'b')], 1).keys().collect()?, [1, 2]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn keys(&self) -> Rdd<K> {
+        self.map_as(&label("keys"), Traits::NEW_KEYS, |(key, _)| key)
+    }
+
+    /// The second of each pair.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// assert_eq!(sc.parallelize([(1, 'a'), (2, 'b')], 1).values().collect()?, ['a', 'b']);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn values(&self) -> Rdd<V> {
+        self.map_as(&label("values"), Traits::NEW_KEYS, |(_, value)| value)
+    }
+
+    /// Applies a function to each value. Keys stay in their partitions, and are known to.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// assert_eq!(sc.parallelize([('a', 1)], 1).map_values(|n| n + 1).collect()?, [('a', 2)]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn map_values<W: 'static, F: Fn(V) -> W + Closure>(&self, function: F) -> Rdd<(K, W)> {
+        must_travel!(F);
+        self.map_as(&label("map_values"), Traits::SAME_KEYS, move |(key, value)| {
+            (key, function(value))
+        })
+    }
+
+    /// Pairs each key with all that a function makes of its value.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// let counted = sc.parallelize([('a', 2)], 1).flat_map_values(|n| 0..n);
+    /// assert_eq!(counted.collect()?, [('a', 0), ('a', 1)]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn flat_map_values<I, F>(&self, function: F) -> Rdd<(K, I::Item)>
+    where
+        K: Record,
+        I: IntoIterator<Item: 'static, IntoIter: 'static>,
+        F: Fn(V) -> I + Closure,
+    {
+        must_travel!(F);
+        self.flat_map_as(&label("flat_map_values"), Traits::SAME_KEYS, move |(key, value)| {
+            std::iter::repeat(key).zip(function(value))
+        })
+    }
+}
+
+/// An expansion may be endless, so it is left open when a batch is full.
+fn flatten<T: 'static, I>(
+    mut input: Stream<Vec<T>>,
+    expand: impl Fn(T) -> I + 'static,
+) -> Stream<Vec<I::Item>>
+where
+    I: IntoIterator<Item: 'static, IntoIter: 'static>,
+{
+    let (mut records, mut open) = (Vec::new().into_iter(), None::<I::IntoIter>);
+    Stream::new(&input.task().clone(), move |want| {
+        if open.is_none() && records.len() == 0 {
+            let Some(batch) = input.pull(want)? else { return Ok(None) };
+            records = batch.into_iter();
+        }
+        let mut out = Vec::with_capacity(want);
+        let mut next = open.take();
+        while let Some(mut items) =
+            next.take().or_else(|| Some(expand(records.next()?).into_iter()))
+        {
+            while let Some(item) = items.next() {
+                out.push(item);
+                if out.len() == want {
+                    open = Some(items);
+                    return Ok(Some(out));
+                }
+            }
+        }
+        Ok(Some(out))
+    })
+}

@@ -1,0 +1,71 @@
+//! Where the driver's own binary, started again, becomes an executor.
+//!
+//! By default that is before `main`, so no line of the program runs twice and test binaries work.
+
+#![allow(unsafe_code)]
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use firesteel_engine::{CommandLine, run_executor};
+
+use super::build_id;
+use crate::plan::load;
+
+/// Holds the entry point's name and the driver's process id. With the id in it, the variable means
+/// nothing to a program that a task starts and that inherits it.
+const ROLE: &str = "FIRESTEEL_EXECUTOR";
+
+static HAS_INIT: AtomicBool = AtomicBool::new(false);
+
+// SAFETY: the loader calls each entry of this section with the C ABI, and this one ignores its
+// arguments. It needs nothing that Rust's own start-up provides but the `SIGPIPE` setting.
+#[unsafe(link_section = ".init_array")]
+#[used]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn before_main() {
+        serve_if_asked("start");
+    }
+    before_main
+};
+
+/// Makes executors run `main` up to this call, instead of none of it.
+///
+/// Call it after whatever every process needs, such as a logger or a C++ library's set-up, and
+/// before the first [`Context`](crate::Context). In the driver it returns at once; in an executor,
+/// never.
+///
+/// ```
+/// // Set up logging here.
+/// firesteel::init();
+/// let sc = firesteel::Context::new("local[2]")?;
+/// # Ok::<(), firesteel::Error>(())
+/// ```
+pub fn init() {
+    serve_if_asked("init");
+    HAS_INIT.store(true, Ordering::Relaxed);
+}
+
+fn serve_if_asked(entry: &str) {
+    let asked = |role| role == format!("{entry} {}", std::os::unix::process::parent_id());
+    if !std::env::var(ROLE).is_ok_and(asked) {
+        return;
+    }
+    // SAFETY: ignoring a signal installs no code. Rust does the same before an ordinary `main`.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+    if let Err(error) = build_id().and_then(|id| run_executor(&id, load)) {
+        eprintln!("firesteel executor: {error}");
+        std::process::exit(1);
+    }
+    std::process::exit(0);
+}
+
+/// Starts this binary again as an executor.
+pub(crate) fn executor_command() -> CommandLine {
+    let entry = if HAS_INIT.load(Ordering::Relaxed) { "init" } else { "start" };
+    CommandLine {
+        // This names the running file, even if a new build has replaced it on disk.
+        program: "/proc/self/exe".into(),
+        arguments: std::env::args_os().skip(1).collect(),
+        environment: vec![(ROLE.into(), format!("{entry} {}", std::process::id()).into())],
+    }
+}

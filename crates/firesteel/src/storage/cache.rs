@@ -1,0 +1,159 @@
+//! The cache: a layer around a node that stores each partition the first time it is computed.
+
+use std::any::Any;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use firesteel_engine::{
+    BlockId, BlockWriter, CachedObject, Error, ErrorKind, Layer, Lineage, Result, TaskEnv,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{Checkpoint, StorageLevel};
+use crate::allocator::thread_net_bytes;
+use crate::batch::Records;
+use crate::ops::{FrameWriter, read_frames};
+use crate::plan::{Dataset, Lent, Operator, Source, Split, Stream, operator_recipe};
+
+/// A partition as live batches, which readers borrow.
+struct Live<B>(Vec<Arc<B>>);
+
+impl<B: Records> CachedObject for Live<B> {
+    fn encode(&self) -> Result<Vec<Bytes>> {
+        let encode = |batch: &Arc<B>| {
+            let mut frame = Vec::new();
+            batch.encode_all(&mut frame).map(|()| frame.into())
+        };
+        self.0.iter().map(encode).collect()
+    }
+}
+
+struct Lender<B>(std::vec::IntoIter<Arc<B>>);
+
+impl<B: Records> Source<B> for Lender<B> {
+    fn pull(&mut self, _: usize) -> Result<Option<B>> {
+        Ok(self
+            .0
+            .next()
+            .map(|batch| Arc::try_unwrap(batch).unwrap_or_else(|held| held.duplicate())))
+    }
+
+    fn lend(&mut self, _: usize) -> Result<Option<Lent<B>>> {
+        Ok(self.0.next().map(|batch| Lent::Shared { batch, gather: B::gather }))
+    }
+}
+
+fn lend<B: Records>(task: &TaskEnv, batches: Vec<Arc<B>>) -> Stream<B> {
+    Stream::new(task, Lender(batches.into_iter()))
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
+struct Cache<B>(StorageLevel, PhantomData<fn(B)>);
+
+impl<B: Records> Operator for Cache<B> {
+    type Output = B;
+
+    fn compute(&self, split: &Split) -> Result<Stream<B>> {
+        let (task, block) = (split.task(), BlockId::cached(split.rdd(), split.partition()));
+        if let Some(stream) = read(task, block)? {
+            return Ok(stream);
+        }
+        let mut input = split.input::<B>()?;
+        let mut writer = match self.0 {
+            StorageLevel::DiskOnly => BlockWriter::on_disk(task),
+            _ if !task.can_hold_objects() => BlockWriter::new(task),
+            level => match hold(&mut input)? {
+                (batches, Some(bytes)) => {
+                    task.put_object(block, Arc::new(Live(batches.clone())), bytes);
+                    return Ok(lend(task, batches));
+                }
+                (batches, None) => {
+                    input = Stream::chain(task, [Ok(lend(task, batches)), Ok(input)].into_iter());
+                    if level == StorageLevel::MemoryOnly {
+                        return Ok(input);
+                    }
+                    BlockWriter::on_disk(task)
+                }
+            },
+        };
+        FrameWriter::new(0).write_stream(&mut input, usize::MAX, &mut writer)?;
+        writer.store(block)?;
+        read(task, block)?.map_or_else(|| split.input(), Ok)
+    }
+}
+
+fn read<B: Records>(task: &TaskEnv, block: BlockId) -> Result<Option<Stream<B>>> {
+    if let Some(object) = task.object(block)
+        && let Some(Live(batches)) = (&*object as &dyn Any).downcast_ref::<Live<B>>()
+    {
+        return Ok(Some(lend(task, batches.clone())));
+    }
+    Ok(task.block(block)?.map(|pieces| read_frames(task, pieces)))
+}
+
+/// Takes batches while the executor has room. Returns their size too if that was all of them.
+fn hold<B: Records>(input: &mut Stream<B>) -> Result<(Vec<Arc<B>>, Option<u64>)> {
+    let (mut batches, mut total) = (Vec::new(), 0);
+    while let Some(batch) = input.next().transpose()? {
+        // A copy has no spare capacity, pins no input buffer, and can be measured as it is made.
+        let before = thread_net_bytes();
+        batches.push(Arc::new(batch.duplicate()));
+        let bytes = (thread_net_bytes() - before).max(batch.len() as i64) as u64;
+        total += bytes;
+        if !input.task().reserve_storage(bytes) {
+            return Ok((batches, None));
+        }
+    }
+    Ok((batches, Some(total)))
+}
+
+impl<B: Records> Dataset<B> {
+    /// Has later jobs keep the partitions that they compute, and use those that are kept.
+    pub fn persist(&self, level: StorageLevel) -> Result<()> {
+        let planned = self.planned()?;
+        let mut persistence = planned.persistence.lock();
+        match persistence.level {
+            Some(old) if old != level && !is_local(persistence.checkpoint.as_ref()) => {
+                let message =
+                    format!("an RDD that is persisted as {old:?} cannot become {level:?}");
+                Err(Error::new(ErrorKind::InvalidArgument, message).hint("unpersist it first"))
+            }
+            Some(_) => Ok(()),
+            None => self.set_level(&mut persistence.level, level),
+        }
+    }
+
+    pub(super) fn set_level(
+        &self,
+        slot: &mut Option<StorageLevel>,
+        level: StorageLevel,
+    ) -> Result<()> {
+        let layer = operator_recipe(Cache::<B>(level, PhantomData))?;
+        self.planned()?.node.set_layer(Layer::Cache, Some(layer));
+        *slot = Some(level);
+        Ok(())
+    }
+}
+
+impl<B> Dataset<B> {
+    /// Drops the kept partitions and keeps no more. A local checkpoint stays: it is the only copy.
+    pub fn unpersist(&self) {
+        let Ok(planned) = self.planned() else { return };
+        let mut persistence = planned.persistence.lock();
+        if !is_local(persistence.checkpoint.as_ref()) && persistence.level.take().is_some() {
+            planned.node.set_layer(Layer::Cache, None);
+            self.application().driver().free(planned.node.id());
+        }
+    }
+
+    /// Where its partitions are kept, if it is persisted.
+    pub fn storage_level(&self) -> Option<StorageLevel> {
+        self.planned().ok()?.persistence.lock().level
+    }
+}
+
+fn is_local(checkpoint: Option<&Checkpoint>) -> bool {
+    checkpoint.is_some_and(|checkpoint| checkpoint.folder.is_none())
+}
