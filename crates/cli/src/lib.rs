@@ -62,7 +62,11 @@ fn launch(arguments: Arguments, python: &OsStr) -> Result<std::convert::Infallib
         }
         Arguments::Shell { settings } => {
             let mut command = Command::new(python);
-            command.args(["-i", "-c", "from firesteel._shell import sc, spark"]);
+            command.args([
+                "-i",
+                "-c",
+                "import firesteel._shell; sc, spark = firesteel._shell.start()",
+            ]);
             (settings, command)
         }
     };

@@ -6,6 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use foldhash::HashSet;
 use parking_lot::Mutex;
 
 use crate::{Claim, Dependency, Lineage, RddId};
@@ -20,7 +21,7 @@ pub struct Recipe {
 }
 
 /// What a node is called in errors and reports.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Label {
     /// The operator, such as `reduce_by_key`.
     pub operator: Cow<'static, str>,
@@ -86,6 +87,17 @@ impl Node {
     /// What the node is called.
     pub fn label(&self) -> &Label {
         &self.0.label
+    }
+
+    /// This node and all that it is computed from, each once.
+    pub fn ancestry(&self) -> impl Iterator<Item = Self> + use<> {
+        let (mut seen, mut unvisited) = (HashSet::default(), vec![self.clone()]);
+        std::iter::from_fn(move || {
+            let node = unvisited.pop()?;
+            let parents = node.dependencies().into_iter().map(|edge| edge.parent().clone());
+            unvisited.extend(parents.filter(|parent| seen.insert(parent.id())));
+            Some(node)
+        })
     }
 
     /// Puts a layer around the node or takes it off, for all stages that start from now on.

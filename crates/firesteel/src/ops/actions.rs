@@ -46,27 +46,39 @@ impl<B: Batch> Dataset<B> {
 }
 
 impl<B: Records> Dataset<B> {
-    /// The rows of the listed partitions, or of all: a batch for each.
-    pub fn collect(&self, label: &Label, partitions: Option<Vec<u32>>) -> Result<Vec<B>> {
-        let results = self.run(label, Collect::<B>::ALL, partitions)?;
-        results.into_iter().map(|pieces| B::decode_all(&pieces)).collect()
+    /// The rows of the listed partitions, or of all. Each batch is decoded when its turn comes.
+    pub fn collect_batches(
+        &self,
+        label: &Label,
+        partitions: Option<Vec<u32>>,
+    ) -> Result<impl Iterator<Item = Result<B>> + Send + use<B>> {
+        let pieces = self.run(label, Collect::<B>::ALL, partitions)?.into_iter().flatten();
+        Ok(pieces.map(|piece| B::decode_all(&[piece])))
+    }
+
+    /// The same as one batch.
+    pub fn collect(&self, label: &Label, partitions: Option<Vec<u32>>) -> Result<B> {
+        let mut batches = self.collect_batches(label, partitions)?;
+        batches.try_fold(B::default(), |mut all, batch| all.append(batch?).map(|()| all))
     }
 
     /// All rows in order, with a job for each partition as its turn comes. An error ends it.
     pub fn local_batches(&self, label: Label) -> impl Iterator<Item = Result<B>> + Send + use<B> {
         let (data, mut partitions) = (self.clone(), 0..self.partitions().unwrap_or(1));
-        let mut pieces = Vec::new().into_iter();
+        let mut open = None;
         std::iter::from_fn(move || {
-            while pieces.len() == 0 {
-                match data.run(&label, Collect::<B>::ALL, Some(vec![partitions.next()?])) {
-                    Ok(results) => pieces = results.concat().into_iter(),
+            loop {
+                if let Some(batch) = open.iter_mut().flatten().next() {
+                    return Some(batch);
+                }
+                match data.collect_batches(&label, Some(vec![partitions.next()?])) {
+                    Ok(batches) => open = Some(batches),
                     Err(error) => {
                         partitions = 0..0;
                         return Some(Err(error));
                     }
                 }
             }
-            pieces.next().map(|piece| B::decode_all(&[piece]))
         })
     }
 

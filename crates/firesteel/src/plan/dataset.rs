@@ -1,7 +1,6 @@
 //! An RDD of batches: what both fronts' RDDs are made of.
 
 use std::any::Any;
-use std::fmt::Write;
 use std::marker::PhantomData;
 use std::panic::Location;
 use std::sync::Arc;
@@ -205,26 +204,39 @@ impl<B> Dataset<B> {
         Ok(Node::new(claim, label.clone(), parent.partitions(), dependencies, recipe, false))
     }
 
-    /// The lineage, a node to a line, indented at each shuffle.
+    /// Frees the output of every shuffle that it comes from. A later job runs them again.
+    pub fn drop_shuffles(&self) -> Result<()> {
+        for edge in self.planned()?.node.ancestry().flat_map(|node| node.dependencies()) {
+            if let Dependency::Shuffle(writer) = edge {
+                self.application.driver().free(writer.id());
+            }
+        }
+        Ok(())
+    }
+
+    /// The lineage, an operator to a line, indented at each shuffle.
     pub fn debug_string(&self) -> Result<String> {
-        let mut text = String::new();
-        let mut seen = HashSet::default();
-        let mut unvisited = vec![(self.planned()?.node.clone(), 0, true)];
-        while let Some((node, depth, starts_stage)) = unvisited.pop() {
+        let (mut lines, mut seen) = (Vec::new(), HashSet::default());
+        // With each node comes its child, unless the node ends a stage.
+        let mut unvisited = vec![(self.planned()?.node.clone(), 0, None::<Node>)];
+        while let Some((node, depth, child)) = unvisited.pop() {
             let is_new = seen.insert(node.id());
-            let head = if starts_stage { format!("({})", node.partitions()) } else { " |".into() };
-            let cached = if node.is_persisted() { " [persisted]" } else { "" };
+            let head = child.as_ref().map_or(format!("({})", node.partitions()), |_| " |".into());
+            let persisted = if node.is_persisted() { " [persisted]" } else { "" };
             let repeated = if is_new { "" } else { " [see above]" };
-            // Indentation is capped, or the text would grow with the square of a loop's rounds.
-            let indent = 3 * depth.min(16);
-            let _ = writeln!(text, "{:indent$}{head:4} {node:?}{cached}{repeated}", "");
+            // One call of the user's may make several nodes.
+            if child.is_none_or(|child| child.label() != node.label()) || node.is_persisted() {
+                // Indentation is capped, or the text would grow with the square of a loop's rounds.
+                let indent = 3 * depth.min(16);
+                lines.push(format!("{:indent$}{head:4} {}{persisted}{repeated}", "", node.label()));
+            }
             let parents = node.dependencies().into_iter().rev().filter(|_| is_new);
             unvisited.extend(parents.map(|dependency| match dependency {
-                Dependency::Narrow(parent, _) => (parent, depth, false),
-                Dependency::Shuffle(writer) => (writer, depth + 1, true),
+                Dependency::Narrow(parent, _) => (parent, depth, Some(node.clone())),
+                Dependency::Shuffle(writer) => (writer, depth + 1, None),
             }));
         }
-        Ok(text.trim_end().to_owned())
+        Ok(lines.join("\n"))
     }
 }
 

@@ -47,7 +47,7 @@ impl Application {
         if self.follow_ups.lock().is_empty() {
             return Ok(());
         }
-        let ancestors = ancestors(root);
+        let ancestors: HashSet<RddId> = root.ancestry().map(|node| node.id()).collect();
         loop {
             let is_due = |(node, _): &mut (Node, _)| ancestors.contains(&node.id());
             let Some(mut due) = self.follow_ups.lock().extract_if(.., is_due).next() else {
@@ -59,17 +59,6 @@ impl Application {
             }
         }
     }
-}
-
-fn ancestors(root: &Node) -> HashSet<RddId> {
-    let mut seen = HashSet::default();
-    let mut unvisited = vec![root.clone()];
-    while let Some(node) = unvisited.pop() {
-        if seen.insert(node.id()) {
-            unvisited.extend(node.dependencies().iter().map(|edge| edge.parent().clone()));
-        }
-    }
-    seen
 }
 
 impl<B: Batch> Dataset<B> {

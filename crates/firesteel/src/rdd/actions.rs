@@ -145,10 +145,7 @@ impl<T: Record> Rdd<T> {
     /// ```
     #[track_caller]
     pub fn collect(&self) -> Result<Vec<T>> {
-        let partitions = self.data.collect(&label("collect"), None)?;
-        let mut all = Vec::with_capacity(partitions.iter().map(Vec::len).sum());
-        partitions.into_iter().for_each(|partition| all.extend(partition));
-        Ok(all)
+        self.data.collect(&label("collect"), None)
     }
 
     /// All records, in order, with a job for each partition as the iterator reaches it.
@@ -227,7 +224,7 @@ impl<T: Record> Rdd<T> {
             let fewer = Self::new(partials.data.funnel(&label, count));
             partials = fewer.map_partitions_as(&label, Traits::NEW_KEYS, reduce.clone());
         }
-        Ok(partials.data.collect(&label, None)?.into_iter().flatten().reduce(function))
+        Ok(partials.data.collect(&label, None)?.into_iter().reduce(function))
     }
 
     /// Like [`reduce`](Self::reduce), starting from `zero` in each partition and again at the end.

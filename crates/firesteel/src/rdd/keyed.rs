@@ -194,7 +194,7 @@ impl<K: Key, V: Record> Rdd<(K, V)> {
         let partitions = self.data.partition_of(&label, vec![key.clone()])?;
         let wanted = Captured::new(key.clone());
         let values = self.filter(move |(key, _)| *key == *wanted).values();
-        Ok(values.data.collect(&label, partitions)?.concat())
+        values.data.collect(&label, partitions)
     }
 }
 

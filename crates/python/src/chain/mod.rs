@@ -1,0 +1,146 @@
+//! A run of Python functions as one operator.
+//!
+//! Each record goes through all of the functions before the next is touched, so no function runs
+//! ahead of demand, and what passes between them is never copied and need not be picklable.
+
+mod pipeline;
+mod step;
+
+use std::marker::PhantomData;
+
+use firesteel::Result;
+use firesteel::front::{Batch, Dataset, Operator, Pairs, Split, Stream, Traits};
+use firesteel_engine::Label;
+use pyo3::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::pipeline::Pipeline;
+use crate::column::{Column, Hold, is_immutable, unpack_pair};
+use crate::errors::{from_python, with_python};
+use crate::pickled::Pickled;
+
+/// The steps of a chain, as the Python package has captured them.
+#[pyclass(frozen, module = "firesteel._native")]
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Steps {
+    /// A pickled list with a function for each step. They are pickled together, so that they share
+    /// their globals. Leading ones are passed over if there are fewer `kinds`.
+    functions: Pickled,
+    kinds: Vec<String>,
+    #[serde(skip)]
+    traits: Traits,
+}
+
+#[pymethods]
+impl Steps {
+    #[new]
+    fn new(
+        functions: &Pickled,
+        kinds: Vec<String>,
+        preserves_partitioning: bool,
+        is_barrier: bool,
+    ) -> Self {
+        let traits = Traits { preserves_partitioning, is_barrier };
+        Self { functions: functions.clone(), kinds, traits }
+    }
+}
+
+impl Steps {
+    /// Runs the steps over a dataset. `hold` says how their results are kept.
+    pub(crate) fn apply<B: Output>(
+        &self,
+        input: &Dataset<Column>,
+        label: &Label,
+        hold: Hold,
+    ) -> Dataset<B> {
+        input.apply(label, Chain { steps: self.clone(), hold, output: PhantomData }, self.traits)
+    }
+}
+
+/// A batch that a chain's records can be put in.
+pub(crate) trait Output: Batch {
+    /// Returns whether the batch may go on: it may not once it refers to an object that the
+    /// functions could change while they make the next record.
+    fn add(&mut self, record: Bound<'_, PyAny>, hold: Hold) -> PyResult<bool>;
+
+    fn truncate(&mut self, length: usize);
+}
+
+impl Output for Column {
+    #[inline]
+    fn add(&mut self, record: Bound<'_, PyAny>, hold: Hold) -> PyResult<bool> {
+        self.push(&record, hold).map(|()| true)
+    }
+
+    fn truncate(&mut self, length: usize) {
+        self.truncate(length);
+    }
+}
+
+impl Output for Pairs<Column, Column> {
+    #[inline]
+    fn add(&mut self, record: Bound<'_, PyAny>, hold: Hold) -> PyResult<bool> {
+        let (key, value) = unpack_pair(record)?;
+        self.keys.push(&key, hold)?;
+        self.values.push(&value, hold)?;
+        Ok(hold == Hold::Copy || is_immutable(&value))
+    }
+
+    fn truncate(&mut self, length: usize) {
+        self.keys.truncate(length);
+        self.values.truncate(length);
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
+struct Chain<B> {
+    steps: Steps,
+    hold: Hold,
+    output: PhantomData<fn() -> B>,
+}
+
+impl<B: Output> Operator for Chain<B> {
+    type Output = B;
+
+    fn compute(&self, split: &Split) -> Result<Stream<B>> {
+        let (input, hold) = (split.input()?, self.hold);
+        let mut pipeline = with_python(|py| {
+            let functions: Vec<_> = self.steps.functions.load(py)?.extract()?;
+            let skipped = functions.len() - self.steps.kinds.len();
+            Pipeline::new(
+                input,
+                split.partition(),
+                self.steps.kinds.iter().zip(functions.into_iter().skip(skipped)),
+            )
+        })?;
+        // An exception waits until the records before it have been taken.
+        let mut failure = None;
+        Ok(Stream::new(split.task(), move |want| {
+            let mut batch = B::default();
+            if failure.is_none() {
+                Python::attach(|py| {
+                    let outcome = fill(py, &mut pipeline, &mut batch, want, hold);
+                    failure = outcome.err().map(|exception| from_python(py, exception));
+                });
+            }
+            if batch.is_empty() { failure.take().map_or(Ok(None), Err) } else { Ok(Some(batch)) }
+        }))
+    }
+}
+
+fn fill<B: Output>(
+    py: Python<'_>,
+    pipeline: &mut Pipeline,
+    batch: &mut B,
+    want: usize,
+    hold: Hold,
+) -> PyResult<()> {
+    for rows in 0..want {
+        let Some(record) = pipeline.next(py)? else { break };
+        if !batch.add(record, hold).inspect_err(|_| batch.truncate(rows))? {
+            break;
+        }
+    }
+    Ok(())
+}

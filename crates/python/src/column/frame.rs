@@ -1,0 +1,153 @@
+//! A column as a frame of bytes: a count of rows, then a tag and the data for each level.
+//!
+//! Pickle files hold this format: see `docs/formats.md` before changing it.
+
+use firesteel::front::Batch;
+use firesteel::{Result, Text};
+
+use super::reader::{Reader, damaged, write_count, write_counted};
+use super::{Column, Ends, Packed};
+use crate::errors::with_python;
+
+const NONES: u8 = 0;
+const INTS: u8 = 1;
+const FLOATS: u8 = 2;
+const STRS: u8 = 3;
+const TUPLES: u8 = 4;
+const LISTS: u8 = 5;
+const PACKED: u8 = 6;
+
+/// Operators nest columns too, so this is far above the depth of any one value.
+pub(super) const MAX_DEPTH: u32 = 4096;
+/// Up to this size, the strings of a frame share one buffer.
+const SHARED_TEXT_BYTES: usize = 1 << 30;
+
+pub(super) fn encode(column: &Column, rows: &[u32], out: &mut Vec<u8>) -> Result<()> {
+    write_count(rows.len(), out);
+    encode_level(column, rows, out)
+}
+
+fn encode_level(column: &Column, rows: &[u32], out: &mut Vec<u8>) -> Result<()> {
+    let picked = || rows.iter().map(|&row| row as usize);
+    match column {
+        Column::Nones(_) => out.push(NONES),
+        Column::Ints(ints) => {
+            out.push(INTS);
+            write_ints(picked().map(|row| ints[row]), out);
+        }
+        Column::Floats(floats) => {
+            out.push(FLOATS);
+            out.extend(picked().flat_map(|row| floats[row].to_le_bytes()));
+        }
+        Column::Strs(strs) => {
+            out.push(STRS);
+            write_ints(picked().map(|row| strs[row].len() as i64), out);
+            picked().for_each(|row| out.extend_from_slice(strs[row].as_bytes()));
+        }
+        Column::Tuples(fields) => {
+            out.push(TUPLES);
+            write_count(fields.len(), out);
+            fields.iter().try_for_each(|field| encode_level(field, rows, out))?;
+        }
+        Column::Lists(ends, items) => {
+            out.push(LISTS);
+            write_ints(ends.lengths(rows).map(|length| length as i64), out);
+            encode_level(items, &ends.parts(rows), out)?;
+        }
+        Column::Packed(packed) => {
+            out.push(PACKED);
+            write_count(packed.classes.len(), out);
+            packed.classes.iter().for_each(|class| write_counted(class, out));
+            write_ints(packed.ends.lengths(rows).map(|length| length as i64), out);
+            picked().for_each(|row| out.extend_from_slice(packed.row(row)));
+        }
+        Column::Objects(objects) => {
+            let copy = with_python(|py| {
+                Column::copy_of(picked().map(|row| objects[row].bind(py).clone()))
+            })?;
+            encode_level(&copy, &Vec::from_iter(0..copy.len() as u32), out)?;
+        }
+    }
+    Ok(())
+}
+
+/// The width in bytes that holds them all, and then each in that width.
+fn write_ints(ints: impl Iterator<Item = i64> + Clone, out: &mut Vec<u8>) {
+    let magnitude = ints.clone().fold(0, |bits, int| bits | (int ^ (int >> 63)));
+    let width: u8 =
+        [1, 2, 4].into_iter().find(|width| magnitude >> (8 * width - 1) == 0).unwrap_or(8);
+    out.push(width);
+    match width {
+        1 => out.extend(ints.map(|int| int as u8)),
+        2 => out.extend(ints.flat_map(|int| (int as i16).to_le_bytes())),
+        4 => out.extend(ints.flat_map(|int| (int as i32).to_le_bytes())),
+        _ => out.extend(ints.flat_map(i64::to_le_bytes)),
+    }
+}
+
+fn read_ints(reader: &mut Reader<'_>, count: usize) -> Result<Vec<i64>> {
+    match reader.array()? {
+        [1] => reader.numbers(count, |bytes| i8::from_le_bytes(bytes).into()),
+        [2] => reader.numbers(count, |bytes| i16::from_le_bytes(bytes).into()),
+        [4] => reader.numbers(count, |bytes| i32::from_le_bytes(bytes).into()),
+        [8] => reader.numbers(count, i64::from_le_bytes),
+        _ => Err(damaged()),
+    }
+}
+
+fn read_ends(reader: &mut Reader<'_>, count: usize) -> Result<Ends> {
+    let lengths = read_ints(reader, count)?;
+    let add = |total: i64, &length: &i64| total.checked_add(length).filter(|_| length >= 0);
+    lengths.iter().try_fold(0, add).ok_or_else(damaged)?;
+    Ok(Ends::from_lengths(lengths.into_iter().map(|length| length as usize)))
+}
+
+fn read_strs(reader: &mut Reader<'_>, count: usize) -> Result<Vec<Text>> {
+    let ends = read_ends(reader, count)?;
+    let all = str::from_utf8(reader.take(ends.total())?).map_err(|_| damaged())?;
+    let ranges = (0..count).map(|row| ends.range(row));
+    if !ranges
+        .clone()
+        .all(|range| all.is_char_boundary(range.end) && range.len() <= SHARED_TEXT_BYTES)
+    {
+        return Err(damaged());
+    }
+    if all.len() > SHARED_TEXT_BYTES {
+        return Ok(ranges.map(|range| all[range].into()).collect());
+    }
+    let all = Text::from(all);
+    Ok(ranges.map(|range| all.slice(range)).collect())
+}
+
+pub(super) fn decode(input: &mut &[u8]) -> Result<Column> {
+    let mut reader = Reader(input);
+    let rows = reader.count()?;
+    let column = decode_level(&mut reader, rows, 0)?;
+    *input = reader.0;
+    Ok(column)
+}
+
+fn decode_level(reader: &mut Reader<'_>, rows: usize, depth: u32) -> Result<Column> {
+    Ok(match reader.array()? {
+        _ if depth > MAX_DEPTH || rows > u32::MAX as usize => return Err(damaged()),
+        [NONES] => Column::Nones(rows),
+        [INTS] => Column::Ints(read_ints(reader, rows)?),
+        [FLOATS] => Column::Floats(reader.numbers(rows, f64::from_le_bytes)?),
+        [STRS] => Column::Strs(read_strs(reader, rows)?),
+        [TUPLES] => {
+            let fields = (0..reader.count()?.max(1)).map(|_| decode_level(reader, rows, depth + 1));
+            Column::Tuples(fields.collect::<Result<_>>()?)
+        }
+        [LISTS] => {
+            let ends = read_ends(reader, rows)?;
+            let items = decode_level(reader, ends.total(), depth + 1)?;
+            Column::Lists(ends, Box::new(items))
+        }
+        [PACKED] => {
+            let classes = (0..reader.count()?).map(|_| reader.counted().map(Into::into));
+            let (classes, ends) = (classes.collect::<Result<_>>()?, read_ends(reader, rows)?);
+            Column::Packed(Packed::new(reader.take(ends.total())?.to_vec(), ends, classes))
+        }
+        _ => return Err(damaged()),
+    })
+}

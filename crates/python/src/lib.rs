@@ -1,0 +1,42 @@
+//! The extension module under the `firesteel` Python package.
+//!
+//! Python owns the API and the plan of each job. This crate makes Python's objects a kind of batch,
+//! so that the `firesteel` crate's operators can combine, join, sort and store them, and it calls
+//! the user's functions. `python/firesteel/_native.pyi` describes what it exports.
+
+mod application;
+mod chain;
+mod column;
+mod errors;
+mod fingerprint;
+mod fold;
+mod pairs;
+mod partitioner;
+mod pickled;
+mod processes;
+mod raw;
+mod rdd;
+mod sampling;
+mod shared;
+mod task;
+
+#[pyo3::pymodule(gil_used = true)]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        application::{Application, submitted_conf},
+        chain::Steps,
+        column::portable_hash,
+        fingerprint::fingerprint,
+        pairs::PairRdd,
+        pickled::Pickled,
+        processes::{run_command, run_executor, serve_workers},
+        rdd::{Rdd, tree_levels},
+        sampling::{random_seed, sampling, split_samplings, take_sample},
+        shared::{Accumulator, Broadcast, Folder},
+        task::Task,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,297 @@
+//! A dataset of Python records, for the Python package.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use firesteel::front::{
+    self, Batch, Dataset, PartFile, PipeCommand, Stream, Traits, partition_count,
+};
+use firesteel::{Compression, Estimate, Result, StorageLevel, Text};
+use firesteel_engine::Label;
+use parking_lot::Mutex;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyList, PyString};
+
+use crate::chain::Steps;
+use crate::column::{Column, Hold, IntoColumn};
+use crate::errors::{OrRaise, blocking, with_python};
+use crate::pairs::PairRdd;
+
+/// An operator's name with the file and line of the user's call.
+pub(crate) struct Site(Label);
+
+impl std::ops::Deref for Site {
+    type Target = Label;
+
+    fn deref(&self) -> &Label {
+        &self.0
+    }
+}
+
+impl FromPyObject<'_, '_> for Site {
+    type Error = PyErr;
+
+    fn extract(site: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let (operator, file, line): (String, Bound<'_, PyString>, u32) = site.extract()?;
+        Ok(Self(Label {
+            operator: operator.into(),
+            file: file.to_string_lossy().into_owned().into(),
+            line,
+        }))
+    }
+}
+
+#[pyclass(frozen, module = "firesteel._native")]
+pub(crate) struct Rdd(pub(crate) Dataset<Column>);
+
+impl Rdd {
+    /// The package makes datasets only when it needs them, so their errors are due at once.
+    pub(crate) fn checked(data: Dataset<Column>) -> PyResult<Self> {
+        data.partitions().map(|_| Self(data)).or_raise()
+    }
+
+    pub(crate) fn of<B: IntoColumn>(data: &Dataset<B>, label: &Label) -> PyResult<Self> {
+        Self::checked(data.map_batches(label, Traits::SAME_KEYS, B::into_column))
+    }
+}
+
+#[pymethods]
+impl Rdd {
+    fn partitions(&self) -> PyResult<u32> {
+        self.0.partitions().or_raise()
+    }
+
+    fn is_partitioned(&self) -> bool {
+        self.0.partitioning().is_some()
+    }
+
+    fn debug_string(&self) -> PyResult<String> {
+        self.0.debug_string().or_raise()
+    }
+
+    fn chain(&self, label: Site, steps: &Steps) -> PyResult<Self> {
+        Self::checked(steps.apply(&self.0, &label, Hold::Copy))
+    }
+
+    /// For a fold, the pairs are the objects themselves: copies would be thrown away at once.
+    fn pairs(&self, label: Site, steps: Option<&Steps>, for_fold: bool) -> PairRdd {
+        let data = match steps {
+            Some(steps) => {
+                steps.apply(&self.0, &label, if for_fold { Hold::Object } else { Hold::Copy })
+            }
+            None => self.0.map_batches(&label, Traits::SAME_KEYS, |rows: Column| {
+                with_python(|py| rows.into_pairs(py))
+            }),
+        };
+        PairRdd { data, label: label.0 }
+    }
+
+    fn coalesce(&self, label: Site, count: i64) -> PyResult<Self> {
+        Self::checked(self.0.coalesce(&label, partition_count(count).or_raise()?))
+    }
+
+    fn repartition(&self, label: Site, count: i64) -> PyResult<Self> {
+        Self::checked(self.0.repartition(&label, partition_count(count).or_raise()?))
+    }
+
+    fn funnel(&self, label: Site, count: u32) -> PyResult<Self> {
+        Self::checked(self.0.funnel(&label, count))
+    }
+
+    fn zip(&self, label: Site, other: &Self) -> PyResult<Self> {
+        Self::of(&self.0.zip(&label, &other.0), &label)
+    }
+
+    fn cartesian(&self, label: Site, other: &Self) -> PyResult<Self> {
+        Self::of(&self.0.cartesian(&label, &other.0), &label)
+    }
+
+    fn zip_with_index(&self, label: Site) -> PyResult<Self> {
+        Self::of(&self.0.zip_with_index(&label), &label)
+    }
+
+    fn pipe(
+        &self,
+        label: Site,
+        words: Vec<String>,
+        environment: Vec<(String, String)>,
+        check_status: bool,
+    ) -> PyResult<Self> {
+        let lines = self.0.map_batches(&label, Traits::NEW_KEYS, |rows| {
+            let mut lines = Vec::new();
+            let mut add = |line: &[u8]| {
+                lines.push(Text::from(str::from_utf8(line).map_err(|error| {
+                    firesteel::Error::new(firesteel::ErrorKind::InvalidData, error)
+                })?));
+                Ok(())
+            };
+            for_each_line(&rows, &mut add).map(|()| lines)
+        });
+        Self::of(
+            &lines
+                .pipe(&label, PipeCommand { words, environment: Some(environment), check_status }),
+            &label,
+        )
+    }
+
+    fn persist(&self, memory: bool, disk: bool) -> PyResult<()> {
+        let level = match (memory, disk) {
+            (true, false) => StorageLevel::MemoryOnly,
+            (true, true) => StorageLevel::MemoryAndDisk,
+            (false, _) => StorageLevel::DiskOnly,
+        };
+        self.0.persist(level).or_raise()
+    }
+
+    fn unpersist(&self) {
+        self.0.unpersist();
+    }
+
+    fn drop_shuffles(&self) -> PyResult<()> {
+        self.0.drop_shuffles().or_raise()
+    }
+
+    fn checkpoint(&self, label: Site, is_local: bool) -> PyResult<()> {
+        if is_local { self.0.local_checkpoint(&label) } else { self.0.checkpoint(&label) }
+            .or_raise()
+    }
+
+    /// Whether the checkpoint is complete, and its folder.
+    fn checkpoint_state(&self) -> (bool, Option<PathBuf>) {
+        self.0.checkpoint_state().map_or((false, None), |state| (state.is_complete, state.folder))
+    }
+
+    fn collect<'py>(
+        &self,
+        py: Python<'py>,
+        label: Site,
+        partitions: Option<Vec<u32>>,
+    ) -> PyResult<Bound<'py, PyList>> {
+        let all = PyList::empty(py);
+        for batch in blocking(py, || self.0.collect_batches(&label, partitions))? {
+            let batch = batch.or_raise()?;
+            (0..batch.len()).try_for_each(|row| all.append(batch.get(py, row)?))?;
+        }
+        Ok(all)
+    }
+
+    fn take<'py>(
+        &self,
+        py: Python<'py>,
+        label: Site,
+        count: usize,
+    ) -> PyResult<Bound<'py, PyList>> {
+        blocking(py, || self.0.take(&label, count))?.to_list(py)
+    }
+
+    fn local_batches(&self, label: Site) -> LocalBatches {
+        LocalBatches(Mutex::new(Box::new(self.0.local_batches(label.0))))
+    }
+
+    fn count(&self, py: Python<'_>, label: Site) -> PyResult<u64> {
+        blocking(py, || self.0.count(&label))
+    }
+
+    fn count_distinct_roughly(&self, py: Python<'_>, label: Site, deviation: f64) -> PyResult<u64> {
+        blocking(py, || self.0.count_distinct_roughly(&label, deviation))
+    }
+
+    /// Estimates of the count, the sum and the mean, from a count and a sum for each partition.
+    fn estimates(
+        &self,
+        py: Python<'_>,
+        label: Site,
+        seconds: f64,
+        confidence: f64,
+    ) -> PyResult<[(f64, f64, f64); 3]> {
+        let totals = self.0.map_batches(&label, Traits::NEW_KEYS, |rows: Column| {
+            with_python(|py| rows.to_list(py)?.extract::<Vec<(f64, f64)>>())
+        });
+        let timeout = Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX);
+        let partial = blocking(py, || totals.partial(&label, timeout, confidence))?;
+        Ok([partial.count(), partial.sum(), partial.mean()]
+            .map(|Estimate { mean, low, high, .. }| (mean, low, high)))
+    }
+
+    fn partition_of(
+        &self,
+        py: Python<'_>,
+        label: Site,
+        key: Bound<'_, PyAny>,
+    ) -> PyResult<Option<Vec<u32>>> {
+        let key = Column::copy_of(std::iter::once(key))?;
+        blocking(py, || self.0.partition_of(&label, key))
+    }
+
+    fn save_text(
+        &self,
+        py: Python<'_>,
+        label: Site,
+        path: PathBuf,
+        codec: Option<&str>,
+    ) -> PyResult<()> {
+        let compression = codec.map(compression).transpose()?;
+        blocking(py, || self.0.save(&label, &path, compression, write_lines))
+    }
+
+    fn save_pickles(&self, py: Python<'_>, label: Site, path: PathBuf) -> PyResult<()> {
+        blocking(py, || self.0.save_objects(&label, &path))
+    }
+}
+
+/// An iterator over lists of records.
+#[pyclass(frozen, module = "firesteel._native")]
+struct LocalBatches(Mutex<Box<dyn Iterator<Item = Result<Column>> + Send>>);
+
+#[pymethods]
+impl LocalBatches {
+    fn __iter__(this: Bound<'_, Self>) -> Bound<'_, Self> {
+        this
+    }
+
+    fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyList>>> {
+        blocking(py, || self.0.lock().next().transpose())?
+            .map(|batch| batch.to_list(py))
+            .transpose()
+    }
+}
+
+#[pyfunction]
+pub(crate) fn tree_levels(partitions: u32, depth: u32) -> Vec<u32> {
+    front::tree_levels(partitions, depth)
+}
+
+/// By Hadoop's class name, or by the codec's own.
+fn compression(name: &str) -> PyResult<Compression> {
+    let class = name.rsplit('.').next().unwrap_or(name).to_ascii_lowercase();
+    match class.trim_end_matches("codec") {
+        "gzip" => Ok(Compression::Gzip),
+        "bzip2" => Ok(Compression::Bzip2),
+        "zstandard" | "zstd" => Ok(Compression::Zstd),
+        "default" | "deflate" => Ok(Compression::Deflate),
+        _ => Err(PyValueError::new_err(format!(
+            "the codec {name} is not supported; use GzipCodec, BZip2Codec, ZStandardCodec or DefaultCodec"
+        ))),
+    }
+}
+
+fn write_lines(input: Stream<Column>, file: &mut PartFile) -> Result<()> {
+    input.into_iter().try_for_each(|rows| for_each_line(&rows?, &mut |line| file.write_line(line)))
+}
+
+/// Visits rows that are all strings or bytes, as bytes.
+fn for_each_line(rows: &Column, visit: &mut impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    if let Column::Strs(lines) = rows {
+        return lines.iter().try_for_each(|line| visit(line.as_bytes()));
+    }
+    (0..rows.len()).try_for_each(|row| {
+        with_python(|py| {
+            let line = rows.get(py, row)?;
+            Ok(match line.cast::<PyBytes>() {
+                Ok(bytes) => visit(bytes.as_bytes()),
+                Err(_) => visit(line.cast::<PyString>()?.to_str()?.as_bytes()),
+            })
+        })?
+    })
+}

@@ -1,0 +1,136 @@
+"""Pickles functions for tasks, and the records that the engine cannot encode by itself."""
+
+import io
+import pickle
+import random
+import sys
+import threading
+from typing import Any
+
+import cloudpickle
+from cloudpickle.cloudpickle import _DYNAMIC_CLASS_TRACKER_BY_ID, _get_or_create_tracker_id
+
+from firesteel import _native
+
+# The length of cloudpickle's id for a class that it pickles by value.
+_ID_LENGTH = 32
+
+
+class _State(threading.local):
+    def __init__(self) -> None:
+        self.broadcasts: list[_native.Broadcast] = []
+        self.records: _RecordPickler | None = None
+
+
+_state = _State()
+_classes: dict[str, type] = {}
+_defined: set[bytes] = set()
+_in_worker = False
+
+
+def _global_generator(module: str, name: str) -> object:
+    __import__(module)
+    return getattr(sys.modules[module], name)
+
+
+class _FunctionPickler(cloudpickle.Pickler):
+    def reducer_override(self, obj: object) -> Any:
+        # After `from random import random`, a copy of the driver's generator would travel with the
+        # function, and every task would draw the same numbers.
+        if obj is getattr(random.random, "__self__", None):
+            return _global_generator, ("random", "_inst")
+        if obj is getattr(sys.modules.get("numpy.random.mtrand"), "_rand", self):
+            return _global_generator, ("numpy.random.mtrand", "_rand")
+        return super().reducer_override(obj)  # type: ignore[no-untyped-call]
+
+
+def dumps(value: object, what: str) -> bytes:
+    """Pickles a value for tasks. `what` names it in the error."""
+    file = io.BytesIO()
+    try:
+        _FunctionPickler(file).dump(value)  # type: ignore[no-untyped-call]
+    except Exception as error:
+        raise pickle.PicklingError(
+            f"cannot send {what} to the executors: {type(error).__name__}: {error}"
+        ) from error
+    return file.getvalue()
+
+
+def capture(functions: object) -> _native.Pickled:
+    """Pickles functions as they and their globals are now."""
+    _state.broadcasts = []
+    try:
+        return _native.Pickled(dumps(functions, "a function"), _state.broadcasts)
+    finally:
+        _state.broadcasts = []
+
+
+def note_broadcast(broadcast: _native.Broadcast) -> None:
+    """Ties a broadcast's life to the functions that are being captured."""
+    _state.broadcasts.append(broadcast)
+
+
+class _RecordPickler(_FunctionPickler):
+    """Leaves classes that are pickled by value out of each record, and notes them instead."""
+
+    def __init__(self) -> None:
+        self.file = io.BytesIO()
+        super().__init__(self.file)  # type: ignore[no-untyped-call]
+        self.definitions: dict[type, bytes | None] = {}
+        self.used: list[bytes] = []
+
+    def reducer_override(self, obj: object) -> Any:
+        if not isinstance(obj, type):
+            return super().reducer_override(obj)
+        if obj not in self.definitions:
+            self.definitions[obj] = self._define(obj)
+        definition = self.definitions[obj]
+        if definition is None:
+            return NotImplemented
+        self.used.append(definition)
+        return _class_by_id, (definition[:_ID_LENGTH].decode(),)
+
+    def _define(self, kind: type) -> bytes | None:
+        if super().reducer_override(kind) is NotImplemented:
+            return None
+        class_id: str = _get_or_create_tracker_id(kind)  # type: ignore[no-untyped-call]
+        return class_id.encode() + dumps(kind, f"the class {kind.__qualname__}")
+
+
+def dump_record(record: object) -> tuple[bytes, list[bytes]]:
+    """A record's pickle, and the definitions of the classes that it only names."""
+    pickler = _state.records = _state.records or _RecordPickler()
+    try:
+        pickler.dump(record)  # type: ignore[no-untyped-call]
+        return pickler.file.getvalue(), pickler.used
+    finally:
+        pickler.clear_memo()
+        pickler.file.seek(0)
+        pickler.file.truncate()
+        pickler.used = []
+
+
+def define_class(definition: bytes) -> None:
+    """Makes a class known to the records that name it."""
+    class_id = definition[:_ID_LENGTH].decode()
+    # Loading a definition resets the class. A worker must follow the driver's changes to it, but
+    # the driver's own class must not be overwritten with a worker's copy.
+    known = None if _in_worker else _DYNAMIC_CLASS_TRACKER_BY_ID.get(class_id)
+    if known is not None:
+        _classes[class_id] = known
+    elif definition not in _defined:
+        _classes[class_id] = pickle.loads(definition[_ID_LENGTH:])
+        _defined.add(definition)
+
+
+def _class_by_id(class_id: str) -> type:
+    # Pickle files name this function, so it must stay where it is.
+    return _classes[class_id]
+
+
+def forget_classes(*, in_worker: bool) -> None:
+    """Has classes pickled and loaded afresh, since they may have changed."""
+    global _in_worker
+    _in_worker = in_worker
+    _state.records = None
+    _defined.clear()

@@ -1,0 +1,60 @@
+"""The task that this worker is running. The engine calls `begin` and `end` around each."""
+
+import contextlib
+import pickle
+import sys
+from typing import Any
+
+from firesteel import _environment, _native, _pickling
+
+
+class Running:
+    """What the package keeps for one task."""
+
+    def __init__(self, native: _native.Task, environment: _environment.Environment) -> None:
+        self.native = native
+        self.environment = environment
+        self.is_barrier = False
+        # By id, so that all functions of the task share one of each.
+        self.accumulators: dict[int, Any] = {}
+        self.broadcasts: dict[int, Any] = {}
+
+    def check_application(self, number: int, what: str) -> None:
+        """Refuses an id from another context, which would name something else in this one."""
+        if number != self.native.application():
+            raise ValueError(f"{what} of another SparkContext cannot be used")
+
+
+current: Running | None = None
+# The large broadcasts that this worker has loaded: each one's value and its fingerprint.
+kept_broadcasts: dict[int, tuple[Any, int]] = {}
+_adopted: tuple[bytes, _environment.Environment] | None = None
+
+
+def begin(native: _native.Task) -> None:
+    """Prepares the worker for a task."""
+    global current, _adopted
+    pickled = native.environment()
+    if _adopted is None or _adopted[0] != pickled:
+        environment = pickle.loads(pickled)
+        _environment.adopt(environment)
+        for unused in kept_broadcasts.keys() - environment.broadcasts:
+            del kept_broadcasts[unused]
+        _adopted = pickled, environment
+    _pickling.forget_classes(in_worker=True)
+    current = Running(native, _adopted[1])
+
+
+def end(has_succeeded: bool) -> list[tuple[int, bytes]]:
+    """Cleans up after a task, and returns what it has added to each accumulator."""
+    global current
+    task, current = current, None
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(AttributeError, OSError, ValueError):
+            stream.flush()
+    if task is None or not has_succeeded:
+        return []
+    return [
+        (number, _pickling.dumps(accumulator._value, "an accumulator's value"))
+        for number, accumulator in task.accumulators.items()
+    ]
