@@ -1,4 +1,4 @@
-"""`python -m firesteel SCRIPT` and `python -m firesteel -m MODULE`: Python, with `pyspark` aliased."""
+"""`python -m firesteel`: runs a script or a module, with `pyspark` aliased."""
 
 import os
 import runpy

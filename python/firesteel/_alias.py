@@ -51,6 +51,8 @@ class _Finder:
             # Submodules must be aliases too, or `from pyspark.sql import x` would not reach here.
             if f"{alias.__name__}.{name}" in _TARGETS:
                 return importlib.import_module(f"{alias.__name__}.{name}")
+            if alias.__name__ == "pyspark" and name in ("HiveContext", "Row", "SQLContext"):
+                return getattr(importlib.import_module("firesteel.sql"), name)
             return getattr(target, name)
 
         public = getattr(target, "__all__", [name for name in dir(target) if name[0] != "_"])

@@ -80,7 +80,7 @@ def _built_in_base(kind: type[BaseException]) -> type[BaseException]:
 
 
 def _build(
-    original: type[Exception], arguments: list[Any], attributes: dict[str, Any], text: str
+    original: Any, arguments: list[Any], attributes: dict[str, Any], text: str
 ) -> BaseException:
     real_py4j = getattr(sys.modules.get("py4j.protocol"), "Py4JJavaError", JobError)
     kind = _job_error_type(original, real_py4j)
@@ -94,7 +94,7 @@ def _build(
 @functools.lru_cache(maxsize=256)
 def _job_error_type(original: type[Exception], real_py4j: type[Exception]) -> type[Exception]:
     """A subclass of `original` that looks just like it, and is a `JobError` too."""
-    mixed_in = [JobError, real_py4j]
+    mixed_in: list[type[Exception]] = [JobError, real_py4j]
     bases = [original] if original is not Exception else []
     bases += [base for base in dict.fromkeys(mixed_in) if not issubclass(original, base)]
     members = {

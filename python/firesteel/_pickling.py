@@ -5,6 +5,7 @@ import pickle
 import random
 import sys
 import threading
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -33,22 +34,26 @@ def _global_generator(module: str, name: str) -> object:
     return getattr(sys.modules[module], name)
 
 
-class _FunctionPickler(cloudpickle.Pickler):
+class _FunctionPickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, obj: object) -> Any:
+        if type(obj) is CodeType:
+            # cloudpickle blanks the file's name, without which a traceback shows no source.
+            make, parts = self.dispatch_table[CodeType](obj)[:2]
+            return make, tuple(obj.co_filename if p == "<dynamic-code>" else p for p in parts)
         # After `from random import random`, a copy of the driver's generator would travel with the
         # function, and every task would draw the same numbers.
         if obj is getattr(random.random, "__self__", None):
             return _global_generator, ("random", "_inst")
         if obj is getattr(sys.modules.get("numpy.random.mtrand"), "_rand", self):
             return _global_generator, ("numpy.random.mtrand", "_rand")
-        return super().reducer_override(obj)  # type: ignore[no-untyped-call]
+        return super().reducer_override(obj)
 
 
 def dumps(value: object, what: str) -> bytes:
     """Pickles a value for tasks. `what` names it in the error."""
     file = io.BytesIO()
     try:
-        _FunctionPickler(file).dump(value)  # type: ignore[no-untyped-call]
+        _FunctionPickler(file).dump(value)
     except Exception as error:
         raise pickle.PicklingError(
             f"cannot send {what} to the executors: {type(error).__name__}: {error}"
@@ -75,7 +80,7 @@ class _RecordPickler(_FunctionPickler):
 
     def __init__(self) -> None:
         self.file = io.BytesIO()
-        super().__init__(self.file)  # type: ignore[no-untyped-call]
+        super().__init__(self.file)
         self.definitions: dict[type, bytes | None] = {}
         self.used: list[bytes] = []
 
@@ -93,7 +98,7 @@ class _RecordPickler(_FunctionPickler):
     def _define(self, kind: type) -> bytes | None:
         if super().reducer_override(kind) is NotImplemented:
             return None
-        class_id: str = _get_or_create_tracker_id(kind)  # type: ignore[no-untyped-call]
+        class_id: str = _get_or_create_tracker_id(kind)
         return class_id.encode() + dumps(kind, f"the class {kind.__qualname__}")
 
 
@@ -101,7 +106,7 @@ def dump_record(record: object) -> tuple[bytes, list[bytes]]:
     """A record's pickle, and the definitions of the classes that it only names."""
     pickler = _state.records = _state.records or _RecordPickler()
     try:
-        pickler.dump(record)  # type: ignore[no-untyped-call]
+        pickler.dump(record)
         return pickler.file.getvalue(), pickler.used
     finally:
         pickler.clear_memo()

@@ -279,7 +279,7 @@ class SparkContext:
     def getCheckpointDir(self) -> str | None:
         """The URL of that new folder, if one has been set."""
         folder = self._application.checkpoint_dir()
-        return folder and f"file:{folder}"
+        return f"file:{folder}" if folder else None
 
     def statusTracker(self) -> StatusTracker:
         """The state of jobs, stages and executors."""

@@ -61,3 +61,8 @@ def refusal(what: str) -> Callable[..., NoReturn]:
 
     refuse.__doc__ = "Not supported: it needs a JVM."
     return refuse
+
+
+def missing_class(module: str, name: str) -> Exception:
+    """What a module raises for a name that it lacks. Tools probe for lower-case ones."""
+    return Unsupported(f"{module}.{name}") if name[0].isupper() else AttributeError(name)

@@ -260,7 +260,7 @@ class PipelinedRDD(RDD[T_co]):
 
 
 class RDDBarrier(Generic[T]):
-    """An RDD on its way into a barrier stage. The job fails if it has more partitions than slots."""
+    """An RDD on its way into a barrier stage. It needs a slot for each partition."""
 
     def __init__(self, rdd: RDD[T]) -> None:
         self.rdd = rdd

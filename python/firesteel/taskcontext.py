@@ -22,7 +22,9 @@ class TaskContext:
     def get(cls) -> TaskContext | None:
         """The running task. In the driver there is none."""
         task = _task.current
-        return task and (BarrierTaskContext if task.is_barrier else TaskContext)(task)
+        if task is None:
+            return None
+        return (BarrierTaskContext if task.is_barrier else TaskContext)(task)
 
     def stageId(self) -> int:
         """The task's stage."""
@@ -82,7 +84,7 @@ class BarrierTaskContext(TaskContext):
         self.allGather()
 
     def allGather(self, message: str = "") -> list[str]:
-        """Waits likewise, and returns the messages of all tasks in the order of their partitions."""
+        """Waits likewise, and returns the messages of all tasks, by partition."""
         if not isinstance(message, str):
             raise TypeError(f"a message must be a str, not {type(message).__name__}")
         return _barrier_task().native.all_gather(message)

@@ -4,7 +4,7 @@
 
 use firesteel::{Context, Result};
 
-const DARTS: i64 = 100_000_000;
+const DARTS: i64 = 10_000_000;
 
 fn main() -> Result<()> {
     let sc = Context::from_env()?;

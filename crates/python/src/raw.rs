@@ -70,12 +70,11 @@ impl<'py> Memory<'py> {
 
     /// The items' type, in the notation of the `struct` module.
     pub(crate) fn format(&self) -> &[u8] {
-        // SAFETY: `of` asked for a format, which is a C string or null and lives as long as the view.
         if self.0.format.is_null() {
-            b"B"
-        } else {
-            unsafe { CStr::from_ptr(self.0.format) }.to_bytes()
+            return b"B";
         }
+        // SAFETY: a format is a C string that lives as long as the view.
+        unsafe { CStr::from_ptr(self.0.format) }.to_bytes()
     }
 
     pub(crate) fn shape(&self) -> &[isize] {

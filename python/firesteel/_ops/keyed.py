@@ -84,7 +84,7 @@ def combineByKey(
     numPartitions: int | None = None,
     partitionFunc: PartitionFunction = portable_hash,
 ) -> RDD[tuple[K, U]]:
-    """Folds each key's values within each partition, starting with the first, and merges those folds.
+    """Folds each key's values within each partition, from the first on, and merges the folds.
 
     >>> pairs = sc.parallelize([("a", 1), ("a", 2)])
     >>> pairs.combineByKey(str, lambda text, n: text + str(n), str.__add__).collect()

@@ -100,7 +100,7 @@ def zipWithUniqueId(self: RDD[T]) -> RDD[tuple[T, int]]:
 def pipe(
     self: RDD[object], command: str, env: Mapping[str, str] | None = None, checkCode: bool = False
 ) -> RDD[str]:
-    """Sends each partition through a command, a line for each record, and gives the lines it prints.
+    """Sends each partition through a command, a line per record, and gives the lines it prints.
 
     The command is split into words as a shell would, but no shell runs it. `env` is its whole
     environment. Only with `checkCode` does an exit status other than 0 fail the job.

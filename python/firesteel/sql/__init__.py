@@ -1,6 +1,6 @@
 """As much of `pyspark.sql` as RDD programs use. DataFrames and SQL are refused by name."""
 
-from firesteel.errors import Unsupported, refusal
+from firesteel.errors import missing_class, refusal
 from firesteel.sql.session import DataFrame, SparkSession
 from firesteel.sql.types import Row
 
@@ -18,4 +18,4 @@ Column, HiveContext, SQLContext, Window = map(
 
 
 def __getattr__(name: str) -> object:
-    raise AttributeError(name) if name.startswith("_") else Unsupported(f"pyspark.sql.{name}")
+    raise missing_class("pyspark.sql", name)

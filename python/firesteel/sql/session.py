@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -47,11 +48,11 @@ class DataFrameReader(_Refusing):
         self._context = context
 
     def text(self, paths: StrPath | Sequence[StrPath], **options: object) -> DataFrame:
-        """The lines of some files, each as `Row(value=line)`. A missing path is reported at once."""
+        """The lines of some files, each as `Row(value=line)`. A missing path fails at once."""
         for name, value in options.items():
             if value:
                 raise Unsupported(f"the option {name} of read.text")
-        listed = paths if isinstance(paths, list | tuple) else [paths]
+        listed = [paths] if isinstance(paths, str | os.PathLike) else paths
         lines = self._context.union([self._context.textFile(path, 1) for path in listed])
         lines.getNumPartitions()
         return DataFrame(lines.map(_line_row))

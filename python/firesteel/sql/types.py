@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from firesteel.errors import Unsupported
+from firesteel.errors import missing_class
 
 __all__ = ["Row"]
 
@@ -86,4 +86,4 @@ def _plain(value: Any) -> Any:
 
 
 def __getattr__(name: str) -> object:
-    raise AttributeError(name) if name.startswith("_") else Unsupported(f"pyspark.sql.types.{name}")
+    raise missing_class("pyspark.sql.types", name)

@@ -16,6 +16,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::composite::{Groups, Optional, Pairs};
 pub(crate) use self::pace::Pace;
+pub use self::vec::table_hash;
 
 /// No batch between two operators has more rows.
 pub const MAX_ROWS: usize = 1024;

@@ -1,6 +1,6 @@
 //! The batch of the Rust front.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash, Hasher};
 
 use firesteel_engine::Result;
 
@@ -9,6 +9,15 @@ use crate::codec;
 
 const TABLE_HASH: foldhash::fast::FixedState = foldhash::fast::FixedState::with_seed(1);
 const STABLE_HASH: foldhash::quality::FixedState = foldhash::quality::FixedState::with_seed(2);
+
+/// A hash for a table within one task.
+#[inline(always)]
+#[expect(clippy::manual_hash_one, reason = "`hash_one` is not inlined into the loop")]
+pub fn table_hash(key: impl Hash) -> u64 {
+    let mut hasher = TABLE_HASH.build_hasher();
+    key.hash(&mut hasher);
+    hasher.finish()
+}
 
 impl<T: 'static> Batch for Vec<T> {
     #[inline]
@@ -59,7 +68,7 @@ impl<T: Record> Records for Vec<T> {
 
 impl<K: Key> HashKeys for Vec<K> {
     fn table_hashes(&self, out: &mut Vec<u64>) -> Result<()> {
-        out.extend(self.iter().map(|key| TABLE_HASH.hash_one(key)));
+        out.extend(self.iter().map(table_hash));
         Ok(())
     }
 

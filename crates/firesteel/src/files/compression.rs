@@ -1,9 +1,10 @@
 //! Compressed files. A file's suffix names its codec; content is never sniffed.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
+use flate2::bufread::ZlibDecoder;
 use serde::{Deserialize, Serialize};
 
 /// How a file is compressed.
@@ -46,8 +47,27 @@ pub(super) fn open(path: &Path) -> io::Result<Box<dyn Read>> {
         Some(Compression::Gzip) => Box::new(flate2::read::MultiGzDecoder::new(file)),
         Some(Compression::Bzip2) => Box::new(bzip2::read::MultiBzDecoder::new(file)),
         Some(Compression::Zstd) => Box::new(zstd::Decoder::new(file)?),
-        Some(Compression::Deflate) => Box::new(flate2::read::ZlibDecoder::new(file)),
+        Some(Compression::Deflate) => {
+            Box::new(MultiZlibDecoder(ZlibDecoder::new(BufReader::new(file))))
+        }
     })
+}
+
+/// Reads zlib streams one after another, as `cat` leaves them. The library stops after the first.
+struct MultiZlibDecoder(ZlibDecoder<BufReader<File>>);
+
+impl Read for MultiZlibDecoder {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let length = self.0.read(buffer)?;
+            if length > 0 || buffer.is_empty() || self.0.get_mut().fill_buf()?.is_empty() {
+                return Ok(length);
+            }
+            let spare = BufReader::with_capacity(0, self.0.get_ref().get_ref().try_clone()?);
+            let rest = self.0.reset(spare);
+            self.0.reset(rest);
+        }
+    }
 }
 
 /// A writer whose last bytes can fail too, so that it has to be finished and not just dropped.

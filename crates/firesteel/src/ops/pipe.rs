@@ -70,7 +70,7 @@ fn read_lines(program: &str, stdout: impl Read, batches: &Sender<Result<Vec<Text
             line.clear();
             match reader.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_line(&mut line)? {
                 0 => break,
-                ..=MAX_LINE_BYTES => lines.push(line.strip_suffix('\n').unwrap_or(&line).into()),
+                1..=MAX_LINE_BYTES => lines.push(line.strip_suffix('\n').unwrap_or(&line).into()),
                 _ => return Err(std::io::Error::other("a line is longer than 1 GiB")),
             }
         }

@@ -62,7 +62,10 @@ impl<T: 'static> Rdd<T> {
     #[track_caller]
     pub fn for_each_partition<F: FnOnce(Items<T>) + Closure>(&self, function: F) -> Result<()> {
         must_travel!(F);
-        let run = move |input, _: &_| Ok(function(Items::new(input)));
+        let run = move |input, _: &_| {
+            function(Items::new(input));
+            Ok(())
+        };
         self.data.summarize(&label("for_each"), None, run).map(drop)
     }
 

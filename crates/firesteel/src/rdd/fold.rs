@@ -60,6 +60,6 @@ where
     }
 
     fn finish(&mut self) -> Result<Vec<S>> {
-        Ok(std::mem::take(&mut self.states).into_iter().filter_map(|state| state).collect())
+        Ok(std::mem::take(&mut self.states).into_iter().flatten().collect())
     }
 }

@@ -120,8 +120,10 @@ impl<H: Travel> Drop for Handle<H> {
     }
 }
 
+type Unpack = fn((Bytes, *mut u8)) -> Result<()>;
+
 #[derive(Serialize, Deserialize)]
-struct PackedHandle(Code<fn((Bytes, *mut u8)) -> Result<()>>, Bytes);
+struct PackedHandle(Code<Unpack>, Bytes);
 
 /// A handle that was cloned: where it lay, and how to pack it.
 type Sighting = (usize, Box<dyn FnOnce() -> Result<PackedHandle>>);

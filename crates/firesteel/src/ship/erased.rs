@@ -28,7 +28,7 @@ impl Erased {
         wrap: fn(T) -> W,
     ) -> Result<Bytes> {
         fn revive<T: Shippable, W: Any + Send + Sync>(bytes: Bytes) -> Result<Revived> {
-            let (Code(wrap), value): (Code<fn(T) -> W>, T) = codec::from_bytes(&bytes)?;
+            let (Code::<fn(T) -> W>(wrap), value) = codec::from_bytes(&bytes)?;
             Ok(Box::new(wrap(value)))
         }
         let erased = Self(Code(revive::<T, W>), codec::to_bytes(&(Code(wrap), value))?.into());

@@ -42,7 +42,7 @@ impl Text {
     ///
     /// # Panics
     /// If the range is out of bounds or cuts a character, as with a `str`.
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Self {
         let start = match range.start_bound() {
@@ -159,7 +159,7 @@ impl AsRef<str> for Text {
 }
 
 impl From<&str> for Text {
-    #[inline]
+    #[inline(always)]
     fn from(text: &str) -> Self {
         Self(Repr::copy_of(text))
     }
@@ -179,7 +179,7 @@ impl From<Text> for String {
 }
 
 impl PartialEq for Text {
-    #[inline]
+    #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         match (self.0.inline_bits(), other.0.inline_bits()) {
             (None, None) => self.as_str() == other.as_str(),
@@ -222,13 +222,18 @@ impl PartialOrd for Text {
 
 /// Not the hash of the equal `str`, which is why `Text` is not `Borrow<str>`.
 impl Hash for Text {
-    #[inline]
+    #[inline(always)]
     fn hash<H: Hasher>(&self, state: &mut H) {
         match self.0.inline_bits() {
             Some(bits) => state.write_u128(bits),
-            None => self.as_str().hash(state),
+            None => hash_long(self, state),
         }
     }
+}
+
+#[inline(never)]
+fn hash_long(text: &str, state: &mut impl Hasher) {
+    text.hash(state);
 }
 
 impl fmt::Display for Text {

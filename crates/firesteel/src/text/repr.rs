@@ -33,7 +33,7 @@ const _: () = assert!(size_of::<Shared>() == 16 && cfg!(target_endian = "little"
 impl Repr {
     pub(super) const EMPTY: Self = Self { inline: [0; 2] };
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn copy_of(text: &str) -> Self {
         match text.len() {
             ..=MAX_INLINE => Self::inline(text.as_bytes(), text.len()),
@@ -42,7 +42,7 @@ impl Repr {
     }
 
     /// `source` starts with the string, and may go on past it. That allows one wide load.
-    #[inline]
+    #[inline(always)]
     fn inline(source: &[u8], length: usize) -> Self {
         let bits = match source.first_chunk() {
             Some(chunk) => u128::from_le_bytes(*chunk) & ((1 << (8 * (length & MAX_INLINE))) - 1),
@@ -97,7 +97,7 @@ impl Repr {
     }
 
     /// Panics, as slicing a `str` does, if the range is outside the string or inside a character.
-    #[inline]
+    #[inline(always)]
     pub(super) fn slice(&self, range: Range<usize>) -> Self {
         let length = self.as_str()[range.clone()].len();
         match self.as_shared() {
@@ -134,7 +134,7 @@ impl Drop for Repr {
 }
 
 /// Up to 15 bytes as a little-endian number, by two overlapping loads instead of a `memcpy`.
-#[inline]
+#[inline(always)]
 fn load_exactly(bytes: &[u8]) -> u128 {
     let length = bytes.len();
     if let (Some(head), Some(tail)) = (bytes.first_chunk(), bytes.last_chunk()) {

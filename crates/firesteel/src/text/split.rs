@@ -52,7 +52,7 @@ struct Scanner {
 
 impl Scanner {
     /// `test` takes eight bytes and sets the top bit of each that it picks.
-    #[inline]
+    #[inline(always)]
     fn next(&mut self, text: &Text, test: impl Fn(u64) -> u64) -> Option<usize> {
         while self.found == 0 {
             let (bytes, length) = text.0.bytes_and_beyond();
@@ -67,7 +67,7 @@ impl Scanner {
 }
 
 /// A bit for each of the first `length` bytes. `bytes` may be longer, which saves a copy.
-#[inline]
+#[inline(never)]
 fn scan(bytes: &[u8], length: usize, test: impl Fn(u64) -> u64) -> u64 {
     let mut padded = [0; BLOCK];
     let block = bytes.first_chunk::<BLOCK>().unwrap_or_else(|| {
@@ -112,10 +112,18 @@ impl<S> Split<S> {
     }
 }
 
+impl<S: Separator> Split<S> {
+    #[inline(never)]
+    fn search(&self, start: usize) -> Option<Range<usize>> {
+        let found = self.separator.find_in(&self.text[start..])?;
+        Some(start + found.start..start + found.end)
+    }
+}
+
 impl<S: Separator> Iterator for Split<S> {
     type Item = Text;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Text> {
         let start = self.start?;
         let found = match self.separator.as_byte() {
@@ -123,10 +131,7 @@ impl<S: Separator> Iterator for Split<S> {
                 let position = self.scanner.next(&self.text, |word| bytes_equal_to(byte, word));
                 position.map(|position| position..position + 1)
             }
-            None => {
-                let found = self.separator.find_in(&self.text[start..]);
-                found.map(|found| start + found.start..start + found.end)
-            }
+            None => self.search(start),
         };
         self.start = found.as_ref().map(|found| found.end);
         Some(self.text.slice(start..found.map_or(self.text.len(), |found| found.start)))
@@ -161,7 +166,7 @@ impl SplitWhitespace {
 impl Iterator for SplitWhitespace {
     type Item = Text;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Text> {
         while let Some(end) = self.scanner.next(&self.text, possible_whitespace) {
             if let Some(length) = self.whitespace_at(end) {

@@ -12,6 +12,7 @@ use firesteel::Result;
 use firesteel::front::{Batch, Dataset, Operator, Pairs, Split, Stream, Traits};
 use firesteel_engine::Label;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::pipeline::Pipeline;
@@ -67,7 +68,7 @@ pub(crate) trait Output: Batch {
 }
 
 impl Output for Column {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, record: Bound<'_, PyAny>, hold: Hold) -> PyResult<bool> {
         self.push(&record, hold).map(|()| true)
     }
@@ -78,12 +79,27 @@ impl Output for Column {
 }
 
 impl Output for Pairs<Column, Column> {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, record: Bound<'_, PyAny>, hold: Hold) -> PyResult<bool> {
-        let (key, value) = unpack_pair(record)?;
-        self.keys.push(&key, hold)?;
-        self.values.push(&value, hold)?;
-        Ok(hold == Hold::Copy || is_immutable(&value))
+        let unpacked;
+        let (key, value) = match record.cast_exact::<PyTuple>().map(PyTupleMethods::as_slice) {
+            Ok([key, value]) => (key, value),
+            _ => {
+                unpacked = unpack_pair(record.clone())?;
+                (&unpacked.0, &unpacked.1)
+            }
+        };
+        self.keys.push(key, hold)?;
+        if self.values.push_scalar(value) {
+            return Ok(true);
+        }
+        let may_go_on = hold == Hold::Copy || is_immutable(value);
+        if !may_go_on && self.values.is_empty() {
+            // A batch of one row is not worth taking apart.
+            self.values = Column::Objects(vec![value.clone().unbind()]);
+            return Ok(false);
+        }
+        self.values.push(value, hold).map(|()| may_go_on)
     }
 
     fn truncate(&mut self, length: usize) {

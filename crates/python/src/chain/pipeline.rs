@@ -96,7 +96,7 @@ impl Pipeline {
         Ok(count)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn next<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
         'records: while let Some((mut record, first_step)) = self.next_input(py)? {
             for (index, step) in self.steps.iter_mut().enumerate().skip(first_step) {

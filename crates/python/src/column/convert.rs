@@ -28,19 +28,20 @@ pub(crate) enum Hold {
 
 impl Column {
     /// Adds a row. After an error, the caller must cut the column back to its earlier length.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, value: &Bound<'_, PyAny>, hold: Hold) -> PyResult<()> {
         self.push_at(value, hold, 0).map(drop)
     }
 
     /// Returns false if the value was refused.
-    #[inline]
+    #[inline(always)]
     fn push_at(&mut self, value: &Bound<'_, PyAny>, hold: Hold, depth: u32) -> PyResult<bool> {
         if self.push_scalar(value) { Ok(true) } else { self.push_other(value, hold, depth) }
     }
 
+    /// Adds a row if that is as simple as can be, and returns whether it was.
     #[inline(always)]
-    fn push_scalar(&mut self, value: &Bound<'_, PyAny>) -> bool {
+    pub(crate) fn push_scalar(&mut self, value: &Bound<'_, PyAny>) -> bool {
         match self {
             Self::Ints(ints) => as_int(value).map(|int| ints.push(int)),
             Self::Floats(floats) => {
@@ -53,6 +54,7 @@ impl Column {
         .is_some()
     }
 
+    #[inline(never)]
     fn push_other(&mut self, value: &Bound<'_, PyAny>, hold: Hold, depth: u32) -> PyResult<bool> {
         if self.is_empty() {
             *self = Self::shaped_for(value, hold, depth);
@@ -136,7 +138,7 @@ impl Column {
     }
 
     /// One row as an object.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get<'py>(&self, py: Python<'py>, row: usize) -> PyResult<Bound<'py, PyAny>> {
         match self {
             Self::Nones(_) => Ok(py.None().into_bound(py)),
@@ -149,6 +151,7 @@ impl Column {
         }
     }
 
+    #[inline(never)]
     fn get_nested<'py>(&self, py: Python<'py>, row: usize) -> PyResult<Bound<'py, PyAny>> {
         match self {
             Self::Tuples(fields) => match &fields[..] {
@@ -160,7 +163,7 @@ impl Column {
             Self::Lists(ends, items) => {
                 Ok(PyList::new(py, ends.range(row).map(|row| Cell(items, row)))?.into_any())
             }
-            flat => flat.get(py, row),
+            _ => unreachable!("`get` has the flat columns"),
         }
     }
 

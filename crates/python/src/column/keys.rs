@@ -3,11 +3,10 @@
 //! Within one typed shape that is plain equality. Across shapes (`1`, `1.0`, `True`, `Decimal(1)`)
 //! only the interpreter can tell, so a table that meets two shapes turns to objects for good.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::Hash;
 
 use firesteel::Result;
-use firesteel::front::{Batch, HashKeys, mix};
-use foldhash::fast::FixedState;
+use firesteel::front::{Batch, HashKeys, mix, table_hash};
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyFrozenSet, PyInt, PyString, PyTuple};
 use pyo3::{PyTypeInfo, intern};
@@ -16,7 +15,6 @@ use super::Column;
 use crate::errors::with_python;
 use crate::raw;
 
-const TABLE_HASH: FixedState = FixedState::with_seed(1);
 /// CPython hashes numbers modulo this prime.
 const MODULUS: u64 = (1 << 61) - 1;
 const TUPLE_SEED: i64 = 0x34_5678;
@@ -128,7 +126,7 @@ impl Column {
     fn add_table_hashes(&self, hashes: &mut [u64]) -> Result<()> {
         fn add(hashes: &mut [u64], keys: impl Iterator<Item = impl Hash>) {
             for (hash, key) in hashes.iter_mut().zip(keys) {
-                *hash = hash.rotate_left(23).wrapping_mul(5) ^ TABLE_HASH.hash_one(key);
+                *hash = hash.rotate_left(23).wrapping_mul(5) ^ table_hash(key);
             }
         }
         match self {
@@ -208,7 +206,7 @@ impl HashKeys for Column {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn equals(&self, row: usize, other: &Self, other_row: usize) -> Result<bool> {
         match (self, other) {
             (Self::Ints(ours), Self::Ints(theirs)) => Ok(ours[row] == theirs[other_row]),

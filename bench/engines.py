@@ -1,0 +1,79 @@
+"""How each engine is built and started."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAMS = ROOT / "bench" / "programs"
+BUILD = ROOT / "target" / "bench"
+
+# Given a workload, the data's folder and a master: a command, and variables to run it with.
+Engine = Callable[[str, Path, str], tuple[list[str], dict[str, str]]]
+
+
+def rust() -> Engine:
+    """Firesteel, from Rust."""
+    subprocess.run(["cargo", "build", "--release", "--example", "workloads"], cwd=ROOT, check=True)
+    binary = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"), "release/examples/workloads")
+    return lambda name, data, master: ([str(binary), name, str(data), "--master", master], {})
+
+
+def _script(*interpreter: str) -> Engine:
+    variables = {"PYSPARK_PYTHON": sys.executable, "SPARK_SCALA_VERSION": "2.13"}
+    command = [*interpreter, str(PROGRAMS / "jobs.py")]
+    return lambda name, data, master: ([*command, name, str(data), "--master", master], variables)
+
+
+def python() -> Engine:
+    """Firesteel, from the unmodified PySpark program."""
+    return _script(sys.executable, "-m", "firesteel")
+
+
+def pyspark() -> Engine:
+    """PySpark."""
+    return _script(sys.executable)
+
+
+def scala() -> Engine:
+    """Spark from Scala, compiled by the compiler among PySpark's jars. The second run is timed."""
+    spec = importlib.util.find_spec("pyspark")
+    if spec is None or spec.origin is None:
+        raise RuntimeError("the peers need `pip install pyspark`, and Java 17")
+    home, jar, source = Path(spec.origin).parent, BUILD / "jobs.jar", PROGRAMS / "Jobs.scala"
+    if not jar.exists() or jar.stat().st_mtime < source.stat().st_mtime:
+        BUILD.mkdir(parents=True, exist_ok=True)
+        compiler = ["java", "-cp", f"{home}/jars/*", "scala.tools.nsc.Main", "-usejavacp"]
+        subprocess.run([*compiler, "-d", str(jar), str(source)], check=True)
+    variables = {
+        "SPARK_HOME": str(home),
+        "SPARK_SCALA_VERSION": "2.13",
+        "SPARK_LOCAL_IP": "127.0.0.1",
+    }
+    flags = [
+        "--driver-memory",
+        "4g",
+        "--driver-java-options",
+        "-XX:+UseParallelGC",
+        "--class",
+        "Jobs",
+    ]
+    for setting in (
+        "spark.ui.enabled=false",
+        "spark.log.level=ERROR",
+        "spark.driver.host=127.0.0.1",
+    ):
+        flags += ["--conf", setting]
+
+    def start(name: str, data: Path, master: str) -> tuple[list[str], dict[str, str]]:
+        runs = "1" if name == "startup" else "2"
+        submit = [str(home / "bin" / "spark-submit"), "--master", master, *flags]
+        return [*submit, str(jar), name, str(data), runs], variables
+
+    return start
+
+
+ENGINES = {"rust": rust, "scala": scala, "python": python, "pyspark": pyspark}
