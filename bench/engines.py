@@ -15,11 +15,16 @@ BUILD = ROOT / "target" / "bench"
 Engine = Callable[[str, Path, str], tuple[list[str], dict[str, str]]]
 
 
+def build_example(name: str) -> str:
+    """The path of a Rust example, built for speed."""
+    subprocess.run(["cargo", "build", "--release", "--example", name], cwd=ROOT, check=True)
+    return str(Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"), "release/examples", name))
+
+
 def rust() -> Engine:
     """Firesteel, from Rust."""
-    subprocess.run(["cargo", "build", "--release", "--example", "workloads"], cwd=ROOT, check=True)
-    binary = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"), "release/examples/workloads")
-    return lambda name, data, master: ([str(binary), name, str(data), "--master", master], {})
+    binary = build_example("workloads")
+    return lambda name, data, master: ([binary, name, str(data), "--master", master], {})
 
 
 def _script(*interpreter: str) -> Engine:

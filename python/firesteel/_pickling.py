@@ -5,6 +5,7 @@ import pickle
 import random
 import sys
 import threading
+from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
@@ -49,11 +50,13 @@ class _FunctionPickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(obj)
 
 
-def dumps(value: object, what: str) -> bytes:
-    """Pickles a value for tasks. `what` names it in the error."""
+def dumps(
+    value: object, what: str, in_band: Callable[[pickle.PickleBuffer], bool] | None = None
+) -> bytes:
+    """Pickles a value for tasks. `what` names it in the error. `in_band` may take buffers out."""
     file = io.BytesIO()
     try:
-        _FunctionPickler(file).dump(value)
+        _FunctionPickler(file, buffer_callback=in_band).dump(value)
     except Exception as error:
         raise pickle.PicklingError(
             f"cannot send {what} to the executors: {type(error).__name__}: {error}"

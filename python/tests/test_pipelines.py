@@ -16,6 +16,14 @@ def test_random_pipelines_match_the_model(either_sc):
         assert repr(pipelines.run_pipeline(either_sc, seed)) == repr(expected), seed
 
 
+@pytest.mark.parametrize("master", ["local[2]", "local-cluster[2,1,1]"])
+def test_random_pipelines_match_the_model_when_they_spill(make_context, master):
+    sc = make_context(master, {"spark.executor.memory": "64k"})
+    for seed in range(100):
+        expected = pipelines.run_pipeline(Model(), seed)
+        assert repr(pipelines.run_pipeline(sc, seed)) == repr(expected), seed
+
+
 @pytest.mark.skipif("PYSPARK_ORACLE" not in os.environ, reason="names no Python that has PySpark")
 @pytest.mark.timeout(3600)
 def test_random_pipelines_match_pyspark():

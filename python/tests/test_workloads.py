@@ -62,3 +62,14 @@ def test_the_other_examples(tmp_path):
     ]
     (tmp_path / "points").write_text("0 0\n10 0\n0 10\n1 1\n12 0\n")
     assert example("kmeans", tmp_path / "points") == "0.500 0.500\n11.000 0.000\n0.000 10.000\n"
+
+
+@pytest.mark.parametrize("name", ["sort", "reduce", "group", "join", "cache"])
+def test_both_fronts_give_one_digest_at_any_memory_budget(data, name):
+    program = [sys.executable, "-m", "firesteel", ROOT / "bench/programs/beyond_memory.py"]
+    reports = []
+    for memory in ("1g", "1m"):
+        arguments = [name, data / "records.txt", "local[2]", memory]
+        reports += [run(*program, *arguments).stdout, example("beyond_memory", *arguments)]
+    digests = [json.loads(report)["digest"] for report in reports]
+    assert digests == [digests[0]] * 4 and digests[0][0] == 30_000

@@ -125,6 +125,8 @@ pub struct TaskMetrics {
     pub remote_read_bytes: u64,
     /// Bytes of map output or result written.
     pub output_bytes: u64,
-    /// Bytes written to scratch files.
+    /// Bytes of blocks written to scratch files.
     pub disk_bytes: u64,
+    /// Bytes that operators moved to disk because they could hold no more.
+    pub spilled_bytes: u64,
 }

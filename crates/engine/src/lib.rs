@@ -23,10 +23,10 @@ mod task;
 mod task_binary;
 mod worker;
 
-pub use blocks::{BlockId, CachedObject, Selection};
+pub use blocks::{BlockId, CachedObject, Eviction, Selection};
 pub use claim::Claim;
 pub use conf::Conf;
-pub use driver::{Accumulate, Driver, Job, JobResult, Progress};
+pub use driver::{Accumulate, Driver, Job, JobResult, Progress, ResultPieces};
 pub use error::{Error, ErrorKind, IoContext, Result};
 pub use events::{Event, JobStatus, ResultRoute, TaskMetrics};
 pub use executor::run_executor;
@@ -36,10 +36,11 @@ pub use firesteel_scheduler::{
 };
 pub use lineage::{Label, Layer, Node, Recipe};
 pub use master::Master;
+pub use memory::Allowance;
 pub use program::{CommandLine, Loader, Program, TaskCode};
 pub use protocol::JobProperties;
 pub use scratch::SweptDir;
 pub use status::{ExecutorInfo, JobInfo, StageInfo, StatusTracker};
-pub use task::{BlockWriter, Pieces, TaskEnv};
+pub use task::{BlockWriter, Extent, Pieces, SpillFile, TaskEnv};
 pub use task_binary::{Step, TaskBinary};
 pub use worker::{Forked, serve_forks, serve_tasks};

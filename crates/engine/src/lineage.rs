@@ -3,12 +3,14 @@
 use std::any::Any;
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
 use foldhash::HashSet;
 use parking_lot::Mutex;
 
+use crate::claim::{Output, Pin};
 use crate::{Claim, Dependency, Lineage, RddId};
 
 /// A serialized operator.
@@ -17,7 +19,7 @@ pub struct Recipe {
     /// What a [`Loader`](crate::Loader) makes the operator from.
     pub bytes: Bytes,
     /// Whatever must stay alive in the driver while the bytes can be run, such as broadcasts.
-    pub keeps: Arc<dyn Any + Send + Sync>,
+    pub keeps: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
 /// What a node is called in errors and reports.
@@ -46,9 +48,10 @@ pub enum Layer {
     Checkpoint,
 }
 
-/// A handle to one node of the lineage.
+/// A handle to one node of the lineage. The one that [`new`](Self::new) returns, and its clones,
+/// also pin the outputs that the node would be computed from.
 #[derive(Clone)]
-pub struct Node(Arc<Shared>);
+pub struct Node(Arc<Shared>, Option<Arc<Pin>>);
 
 struct Shared {
     claim: Claim,
@@ -56,6 +59,8 @@ struct Shared {
     partitions: u32,
     is_barrier: bool,
     body: Mutex<Body>,
+    pin: Weak<Pin>,
+    holds_only_copy: AtomicBool,
 }
 
 #[derive(Clone)]
@@ -71,17 +76,40 @@ impl Node {
         claim: Claim,
         label: Label,
         partitions: u32,
-        dependencies: Vec<Dependency<Node>>,
+        mut dependencies: Vec<Dependency<Node>>,
         recipe: Recipe,
         is_barrier: bool,
     ) -> Self {
-        for dependency in &dependencies {
+        let mut parents = Vec::new();
+        for dependency in &mut dependencies {
             if let Dependency::Shuffle(writer) = dependency {
-                writer.0.claim.expect_blocks();
+                writer.set_output(Output::Shuffle);
             }
+            let (Dependency::Narrow(parent, _) | Dependency::Shuffle(parent)) = dependency;
+            parents.extend(parent.1.take());
         }
+        let own = Pin::new(&claim, parents);
+        let (pin, holds_only_copy) = (Arc::downgrade(&own), AtomicBool::new(false));
         let body = Mutex::new(Body { recipe, dependencies, layers: [None, None] });
-        Self(Arc::new(Shared { claim, label, partitions, is_barrier, body }))
+        Self(
+            Arc::new(Shared { claim, label, partitions, is_barrier, body, pin, holds_only_copy }),
+            Some(own),
+        )
+    }
+
+    fn set_output(&self, output: Output) {
+        self.0.claim.expect_blocks();
+        self.0.pin.upgrade().inspect(|pin| pin.set_output(output));
+    }
+
+    /// Has its cached partitions kept for as long as the node exists, pinned or not.
+    pub fn keep_cache(&self) {
+        self.0.holds_only_copy.store(true, Ordering::Relaxed);
+        self.set_output(Output::OnlyCopy);
+    }
+
+    pub(crate) fn release_ancestors(&self) {
+        self.0.pin.upgrade().inspect(|pin| pin.release_ancestors());
     }
 
     /// What the node is called.
@@ -102,7 +130,9 @@ impl Node {
 
     /// Puts a layer around the node or takes it off, for all stages that start from now on.
     pub fn set_layer(&self, layer: Layer, recipe: Option<Recipe>) {
-        self.0.claim.expect_blocks();
+        if layer == Layer::Cache {
+            self.set_output(if recipe.is_some() { Output::Cache } else { Output::Nothing });
+        }
         self.0.body.lock().layers[layer as usize] = recipe;
     }
 
@@ -112,6 +142,7 @@ impl Node {
         body.recipe = recipe;
         body.layers[Layer::Checkpoint as usize] = None;
         body.dependencies.clear();
+        self.0.pin.upgrade().inspect(|pin| pin.release_all());
     }
 
     pub(crate) fn body(&self) -> Body {
@@ -134,6 +165,10 @@ impl Lineage for Node {
 
     fn is_persisted(&self) -> bool {
         self.0.body.lock().layers[Layer::Cache as usize].is_some()
+    }
+
+    fn is_pinned(&self) -> bool {
+        self.0.pin.strong_count() > 0 || self.0.holds_only_copy.load(Ordering::Relaxed)
     }
 
     fn is_barrier(&self) -> bool {

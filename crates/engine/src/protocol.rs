@@ -7,7 +7,7 @@ use bytes::Bytes;
 use firesteel_scheduler::{MapStatuses, RemotePartition};
 use serde::{Deserialize, Serialize};
 
-use crate::blocks::Owner;
+use crate::blocks::{CacheChange, Owner};
 use crate::conf::Settings;
 use crate::net::Secret;
 use crate::{
@@ -51,7 +51,7 @@ pub(crate) enum ToExecutor {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum ToDriver {
-    Ended { task: Task, report: TaskReport, cached: Vec<(RddId, u32)> },
+    Ended { task: Task, report: TaskReport, cache_changes: Vec<CacheChange> },
     AllGather(Task, Bytes),
 }
 
@@ -99,6 +99,8 @@ pub struct JobProperties {
     pub local: std::collections::BTreeMap<String, String>,
     /// Whatever a front wants each task to know about the driver's process.
     pub environment: Bytes,
+    /// Whether results are read bit by bit, so that `spark.driver.maxResultSize` need not apply.
+    pub is_streamed: bool,
 }
 
 impl JobProperties {

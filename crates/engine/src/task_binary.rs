@@ -1,11 +1,12 @@
-//! The task binary: one stage's operators as a flat list, which stops at shuffle boundaries.
+//! The task binary: one stage's operators as a flat list, which stops at shuffle boundaries and at
+//! RDDs that are cached whole.
 
 use bytes::Bytes;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::lineage::Body;
-use crate::{Dependency, Lineage, Node, RddId, ShuffleId};
+use crate::{Dependency, Layer, Lineage, Node, RddId, ShuffleId};
 
 /// The operators of a stage. Parents come before children, and the last step is the task's own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,7 +20,7 @@ pub struct TaskBinary {
 pub struct Step {
     /// The node that it belongs to.
     pub rdd: RddId,
-    /// The serialized operator.
+    /// The serialized operator. It is empty if its layer should find the partition in the cache.
     pub recipe: Bytes,
     /// Its narrow parents, as places in the list of steps.
     pub parents: Vec<u32>,
@@ -28,7 +29,7 @@ pub struct Step {
 }
 
 impl TaskBinary {
-    pub(crate) fn of(root: &Node) -> Self {
+    pub(crate) fn of(root: &Node, cached: &[RddId]) -> Self {
         let mut binary = Self { steps: Vec::new() };
         let mut places: HashMap<RddId, u32> = HashMap::default();
         let mut stack: Vec<(Node, Option<Body>)> = vec![(root.clone(), None)];
@@ -37,7 +38,12 @@ impl TaskBinary {
                 let place = binary.add(node.id(), body, &places);
                 places.insert(node.id(), place);
             } else if !places.contains_key(&node.id()) {
-                let body = node.body();
+                let mut body = node.body();
+                let is_cut =
+                    body.layers[Layer::Cache as usize].is_some() && cached.contains(&node.id());
+                if is_cut {
+                    (body.dependencies, body.recipe.bytes) = Default::default();
+                }
                 let below = stack.len();
                 stack.extend(body.dependencies.iter().filter_map(|dependency| match dependency {
                     Dependency::Narrow(parent, _) => Some((parent.clone(), None)),

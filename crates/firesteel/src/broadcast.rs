@@ -6,12 +6,13 @@ use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
 use firesteel_engine::{
-    BlockId, CachedObject, Claim, Driver, Error, ErrorKind, RddId, Result, TaskEnv,
+    BlockId, CachedObject, Claim, Driver, Error, ErrorKind, Eviction, RddId, Result, TaskEnv,
 };
 use parking_lot::Mutex;
 
+use crate::allocator::thread_net_bytes;
 use crate::plan::Application;
-use crate::ship::{Handle, IsHandle, Shippable, Travel};
+use crate::ship::{Handle, IsHandle, Shippable, Travel, keep_with_recipe};
 use crate::{Context, codec};
 
 const PIECE_BYTES: usize = 4 << 20;
@@ -25,12 +26,12 @@ pub struct SharedBytes {
 
 impl SharedBytes {
     /// Puts the bytes in the driver's block manager.
-    pub fn new(application: &Application, bytes: Bytes) -> Self {
+    pub fn new(application: &Application, bytes: Bytes) -> Result<Arc<Self>> {
         let driver = application.driver();
         let claim = driver.claim();
         let pieces = bytes.chunks(PIECE_BYTES).map(|piece| bytes.slice_ref(piece)).collect();
-        driver.put_block(&claim, BlockId::broadcast(claim.id()), pieces);
-        Self { claim, driver: Arc::downgrade(driver) }
+        driver.put_block(&claim, BlockId::broadcast(claim.id()), pieces)?;
+        Ok(Arc::new(Self { claim, driver: Arc::downgrade(driver) }))
     }
 
     /// What tasks ask for it by.
@@ -38,14 +39,17 @@ impl SharedBytes {
         self.claim.id()
     }
 
+    /// The bytes, in the driver.
+    pub fn read(&self) -> Result<Vec<u8>> {
+        concat(
+            self.id(),
+            self.driver.upgrade().and_then(|driver| driver.block(BlockId::broadcast(self.id()))),
+        )
+    }
+
     /// The bytes, in a task. Its executor fetches them if it has not yet.
     pub fn fetch(task: &TaskEnv, id: RddId) -> Result<Vec<u8>> {
-        let pieces = task.block(BlockId::broadcast(id))?.ok_or_else(|| {
-            let message = format!("broadcast {id} was destroyed, or belongs to another context");
-            Error::new(ErrorKind::InvalidArgument, message)
-                .hint("unpersist it instead of destroying it")
-        })?;
-        Ok(pieces.collect::<Result<Vec<_>>>()?.concat())
+        concat(id, task.block(BlockId::broadcast(id))?)
     }
 
     /// Frees the executors' copies, which are fetched again if they are needed.
@@ -57,6 +61,16 @@ impl SharedBytes {
     pub fn destroy(&self) {
         self.driver.upgrade().inspect(|driver| driver.free(self.id()));
     }
+}
+
+fn concat(id: RddId, pieces: Option<impl Iterator<Item = Result<Bytes>>>) -> Result<Vec<u8>> {
+    let mut pieces = pieces.ok_or_else(|| {
+        Error::new(ErrorKind::InvalidArgument, format!("broadcast {id} has been destroyed"))
+            .hint("unpersist it instead, and keep its context running")
+    })?;
+    pieces.try_fold(Vec::new(), |mut all, piece| {
+        piece.map(|piece| all.extend_from_slice(&piece)).map(|()| all)
+    })
 }
 
 /// A value that each executor fetches and decodes once, and that all its tasks then share.
@@ -78,20 +92,25 @@ struct Shared<T> {
     identity: (u64, RddId),
     value: Arc<T>,
     /// Only the driver's handles have this.
-    bytes: Option<SharedBytes>,
+    bytes: Option<Arc<SharedBytes>>,
 }
 
-/// Where the tasks of one executor meet, so that only the first decodes.
-struct Decoded<T>(Mutex<Option<Arc<T>>>);
+/// The value in an executor's block manager. If it is evicted, it is decoded again.
+struct Decoded<T>(Arc<T>);
 
 impl<T: Shippable> CachedObject for Decoded<T> {
-    fn encode(&self) -> Result<Vec<Bytes>> {
+    fn pieces(&self) -> u32 {
+        0
+    }
+
+    fn encode(&self, _: u32) -> Result<Bytes> {
         Err(Error::internal("an executor was asked for its decoded broadcast"))
     }
 }
 
 impl<T: Shippable> Travel for Shared<T> {
     fn pack(&self) -> Result<Vec<u8>> {
+        self.bytes.iter().for_each(|bytes| keep_with_recipe(bytes.clone()));
         codec::to_bytes(&self.identity)
     }
 
@@ -99,20 +118,25 @@ impl<T: Shippable> Travel for Shared<T> {
         let identity @ (application, id) = codec::from_bytes(bytes)?;
         let task = Application::own_task(application, "a broadcast")?;
         let block = BlockId::decoded_broadcast(id);
-        if task.object(block).is_none() {
-            task.put_object(block, Arc::new(Decoded::<T>(Mutex::new(None))), 0);
-        }
-        let decoded = task
-            .object(block)
-            .and_then(|object| (object as Arc<dyn Any + Send + Sync>).downcast().ok());
-        let decoded: Arc<Decoded<T>> =
-            decoded.unwrap_or_else(|| Arc::new(Decoded(Mutex::new(None))));
-        let mut slot = decoded.0.lock();
-        let value = match &*slot {
-            Some(value) => value,
-            None => slot.insert(Arc::new(codec::from_bytes(&SharedBytes::fetch(&task, id)?)?)),
+        let find = || {
+            let object = task.object(block)?;
+            Some((&*object as &dyn Any).downcast_ref::<Decoded<T>>()?.0.clone())
         };
-        Ok(Self { identity, value: value.clone(), bytes: None })
+        let decode = || {
+            static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+            let _turn = ONE_AT_A_TIME.lock();
+            if let Some(value) = find() {
+                return Ok(value);
+            }
+            let before = thread_net_bytes();
+            let value: Arc<T> = Arc::new(codec::from_bytes(&SharedBytes::fetch(&task, id)?)?);
+            let bytes = (thread_net_bytes() - before).max(0) as u64;
+            // Tasks need the value whether there is room for it or not.
+            task.reserve(block, bytes)?;
+            task.put_object(block, Arc::new(Decoded(value.clone())), bytes, Eviction::Drop);
+            Ok(value)
+        };
+        Ok(Self { identity, value: find().map_or_else(decode, Ok)?, bytes: None })
     }
 }
 
@@ -120,7 +144,7 @@ impl Context {
     /// Makes a [`Broadcast`].
     pub fn broadcast<T: Shippable>(&self, value: T) -> Result<Broadcast<T>> {
         self.0.driver().check_running()?;
-        let bytes = SharedBytes::new(&self.0, codec::to_bytes(&value)?.into());
+        let bytes = SharedBytes::new(&self.0, codec::to_bytes(&value)?.into())?;
         let identity = (self.0.number(), bytes.id());
         Ok(Broadcast(Handle::new(Shared { identity, value: Arc::new(value), bytes: Some(bytes) })))
     }
@@ -129,12 +153,12 @@ impl Context {
 impl<T: Shippable> Broadcast<T> {
     /// Frees the executors' copies now. They are fetched again if a later job needs them.
     pub fn unpersist(&self) {
-        self.0.bytes.iter().for_each(SharedBytes::unpersist);
+        self.0.bytes.iter().for_each(|bytes| bytes.unpersist());
     }
 
     /// Frees all copies now. Later jobs that need the value fail.
     pub fn destroy(self) {
-        self.0.bytes.iter().for_each(SharedBytes::destroy);
+        self.0.bytes.iter().for_each(|bytes| bytes.destroy());
     }
 }
 

@@ -27,6 +27,7 @@ mod ops;
 mod plan;
 mod rdd;
 mod ship;
+mod spill;
 mod storage;
 mod task_context;
 mod text;
@@ -41,7 +42,7 @@ pub use crate::broadcast::Broadcast;
 pub use crate::context::{Context, ContextBuilder, TextOptions};
 pub use crate::files::Compression;
 pub use crate::ops::Estimate;
-pub use crate::rdd::{Failure, Group, Items, Partitioner, Rdd, Stats, custom};
+pub use crate::rdd::{Failure, Group, GroupValues, Items, Partitioner, Rdd, Stats, custom};
 pub use crate::ship::{Captured, Closure, init};
 pub use crate::storage::StorageLevel;
 pub use crate::task_context::{BarrierContext, TaskContext};
@@ -67,5 +68,10 @@ pub mod front {
     pub use crate::ops::*;
     pub use crate::plan::*;
     pub use crate::ship::*;
+    pub use crate::spill::*;
     pub use crate::storage::*;
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Guide;

@@ -126,6 +126,10 @@ impl Fold for Folding {
         with_python(|py| self.call_functions(py, values, ids, done))
     }
 
+    fn resume(&mut self, states: Column) -> Result<()> {
+        self.states.append(states)
+    }
+
     fn finish(&mut self) -> Result<Column> {
         Ok(std::mem::take(&mut self.states))
     }

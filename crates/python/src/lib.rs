@@ -10,6 +10,7 @@ mod column;
 mod errors;
 mod fingerprint;
 mod fold;
+mod heap;
 mod pairs;
 mod partitioner;
 mod pickled;

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use firesteel::front::SharedBytes;
+use firesteel::front::{SharedBytes, keep_with_recipe};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::shared::Broadcast;
 
@@ -15,8 +15,13 @@ use crate::shared::Broadcast;
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Pickled {
     bytes: Bytes,
-    #[serde(skip)]
-    _broadcasts: Vec<Arc<SharedBytes>>,
+    #[serde(skip_deserializing, serialize_with = "keep")]
+    broadcasts: Vec<Arc<SharedBytes>>,
+}
+
+fn keep<S: Serializer>(broadcasts: &[Arc<SharedBytes>], serializer: S) -> Result<S::Ok, S::Error> {
+    broadcasts.iter().for_each(|broadcast| keep_with_recipe(broadcast.clone()));
+    serializer.serialize_unit()
 }
 
 #[pymethods]
@@ -24,7 +29,7 @@ impl Pickled {
     #[new]
     fn new(bytes: &[u8], broadcasts: Vec<Bound<'_, Broadcast>>) -> Self {
         let broadcasts = broadcasts.iter().map(|broadcast| broadcast.get().shared()).collect();
-        Self { bytes: Bytes::copy_from_slice(bytes), _broadcasts: broadcasts }
+        Self { bytes: Bytes::copy_from_slice(bytes), broadcasts }
     }
 }
 

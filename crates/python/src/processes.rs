@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use firesteel::front::build_id;
+use firesteel::front::{build_id, count_foreign_heap};
 use firesteel_engine::{self as engine, serve_forks, serve_tasks};
 use pyo3::prelude::*;
 
@@ -24,6 +24,7 @@ pub(crate) fn serve_workers(py: Python<'_>) -> PyResult<()> {
     if let Some(worker) =
         serve_forks(|| fork.call0().and_then(|pid| pid.extract()).ok()).or_raise()?
     {
+        count_foreign_heap(crate::heap::python_bytes);
         serve_tasks(worker, load);
     }
     Ok(())

@@ -131,3 +131,15 @@ pub(crate) struct AnyThread(pub(crate) crate::chain::Pipeline);
 // SAFETY: streams are not `Send` only because a Rust user's iterator need not be. This front builds
 // all of its own from the engine's operators over columns, which hold nothing tied to a thread.
 unsafe impl Send for AnyThread {}
+
+/// The bytes that C's `malloc` has handed out, modulo 2^32. Only glibc tells.
+pub(crate) fn malloc_bytes() -> i32 {
+    #[cfg(target_env = "gnu")]
+    {
+        // SAFETY: it takes no arguments and only reads the allocator's own counters.
+        let info = unsafe { libc::mallinfo() };
+        info.uordblks.wrapping_add(info.hblkhd)
+    }
+    #[cfg(not(target_env = "gnu"))]
+    0
+}

@@ -3,18 +3,20 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bytes::Bytes;
 use firesteel::Result;
 use firesteel::front::SharedBytes;
 use firesteel_engine::{Accumulate, SweptDir};
 use parking_lot::Mutex;
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::types::PyByteArray;
 
 use crate::application::Application;
 use crate::errors::{OrRaise, with_python};
+use crate::raw::Memory;
 
 #[pyclass(frozen, module = "firesteel._native")]
-pub(crate) struct Broadcast(Arc<SharedBytes>, Mutex<Bytes>);
+pub(crate) struct Broadcast(Arc<SharedBytes>);
 
 impl Broadcast {
     pub(crate) fn shared(&self) -> Arc<SharedBytes> {
@@ -24,18 +26,22 @@ impl Broadcast {
 
 #[pymethods]
 impl Broadcast {
+    /// Shares the bytes of some buffers, one after another.
     #[new]
-    fn new(application: &Application, pickled: &[u8]) -> Self {
-        let bytes = Bytes::copy_from_slice(pickled);
-        Self(Arc::new(SharedBytes::new(&application.0, bytes.clone())), Mutex::new(bytes))
+    fn new(application: &Application, buffers: Vec<Bound<'_, PyAny>>) -> PyResult<Self> {
+        let memories: Option<Vec<_>> = buffers.iter().map(Memory::of).collect();
+        let memories =
+            memories.ok_or_else(|| PyTypeError::new_err("a buffer is not contiguous"))?;
+        let bytes = memories.iter().map(Memory::bytes).collect::<Vec<_>>().concat();
+        SharedBytes::new(&application.0, bytes.into()).map(Self).or_raise()
     }
 
     fn id(&self) -> u64 {
         self.0.id().0
     }
 
-    fn pickled<'py>(&self, py: Python<'py>) -> Bound<'py, pyo3::types::PyBytes> {
-        pyo3::types::PyBytes::new(py, &self.1.lock())
+    fn read<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyByteArray>> {
+        Ok(PyByteArray::new(py, &self.0.read().or_raise()?))
     }
 
     fn unpersist(&self) {
@@ -44,7 +50,6 @@ impl Broadcast {
 
     fn destroy(&self) {
         self.0.destroy();
-        *self.1.lock() = Bytes::new();
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use firesteel::Result;
 use firesteel::front::{self, SharedBytes};
-use firesteel_engine::{BlockWriter, RddId, TaskBinary, TaskCode, TaskEnv};
+use firesteel_engine::{BlockId, BlockWriter, RddId, TaskBinary, TaskCode, TaskEnv};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::sync::PyOnceLock;
@@ -67,6 +67,13 @@ impl Task {
 
     fn broadcast<'py>(&self, py: Python<'py>, id: u64) -> PyResult<Bound<'py, PyBytes>> {
         Ok(PyBytes::new(py, &SharedBytes::fetch(&self.0, RddId(id)).or_raise()?))
+    }
+
+    fn broadcast_file(&self, id: u64) -> PyResult<std::path::PathBuf> {
+        self.0
+            .block_as_file(BlockId::broadcast(RddId(id)))
+            .map(|path| path.to_path_buf())
+            .or_raise()
     }
 
     fn all_gather(&self, py: Python<'_>, message: &str) -> PyResult<Vec<String>> {

@@ -14,6 +14,12 @@ impl CacheLocations {
         self.rdds.entry(rdd).or_default().insert(partition, executor);
     }
 
+    pub(crate) fn remove(&mut self, rdd: RddId, partition: u32, executor: ExecutorId) {
+        if self.holder(rdd, partition) == Some(executor) {
+            self.rdds.entry(rdd).and_modify(|partitions| _ = partitions.remove(&partition));
+        }
+    }
+
     pub(crate) fn holder(&self, rdd: RddId, partition: u32) -> Option<ExecutorId> {
         self.rdds.get(&rdd)?.get(&partition).copied()
     }

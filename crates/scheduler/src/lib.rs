@@ -27,6 +27,7 @@ mod dag_scheduler;
 mod ids;
 mod lineage;
 mod map_output_tracker;
+mod outputs;
 mod protocol;
 mod scheduler;
 mod survey;

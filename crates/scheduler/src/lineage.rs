@@ -22,6 +22,11 @@ pub trait Lineage: Clone {
         false
     }
 
+    /// Whether its output is to be kept when no stage needs it.
+    fn is_pinned(&self) -> bool {
+        true
+    }
+
     /// Whether a stage that contains it must run all its tasks at once.
     fn is_barrier(&self) -> bool {
         false

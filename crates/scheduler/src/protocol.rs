@@ -34,8 +34,19 @@ pub enum Event<L> {
         /// Where it is now.
         executor: ExecutorId,
     },
+    /// An executor has dropped a cached partition to make room.
+    PartitionEvicted {
+        /// The RDD.
+        rdd: RddId,
+        /// Its partition.
+        partition: u32,
+        /// Where it was.
+        executor: ExecutorId,
+    },
     /// The cached partitions or the map outputs of a node have been deleted.
     OutputDropped(RddId),
+    /// A node is no longer [pinned](crate::Lineage::is_pinned).
+    Unpinned(RddId),
     /// An executor is ready for tasks.
     ExecutorJoined {
         /// A fresh id.
@@ -54,6 +65,8 @@ pub enum TaskOutcome {
     Succeeded,
     /// It ended with an error.
     Failed,
+    /// A block that it needed was not there, so its stage has to be planned again.
+    FetchFailed,
     /// The process that ran it died, which may be no fault of the task.
     Crashed,
 }
@@ -75,6 +88,8 @@ pub enum Action<L> {
         tasks: u32,
         /// Where the shuffles that it reads can be found.
         inputs: Vec<(ShuffleId, MapStatuses)>,
+        /// The RDDs that are cached whole, at which the task binary stops.
+        cached: Vec<RddId>,
     },
     /// A stage need not run, because its output exists.
     SkipStage {
@@ -85,7 +100,7 @@ pub enum Action<L> {
         /// The node that wrote the shuffle.
         root: L,
     },
-    /// No further task of a started stage will be launched.
+    /// No further task of a started stage will be launched, unless it is started again.
     EndStage(StageId),
     /// Run a task on a free slot.
     LaunchTask {
@@ -110,6 +125,10 @@ pub enum Action<L> {
         /// For a result task, its place among the job's results.
         result: Option<u32>,
     },
+    /// All of a node's map outputs or cached partitions exist, so it need not pin its ancestors'.
+    ReleaseAncestors(L),
+    /// Delete the cached partitions or map outputs of a node, which nothing needs for now.
+    DropOutput(RddId),
     /// The job is over.
     EndJob(JobId, Result<(), JobFailure>),
 }

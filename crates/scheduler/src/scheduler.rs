@@ -1,8 +1,8 @@
 //! The entry point: routes each event, then starts whatever has become possible.
 
 use crate::dag_scheduler::DagScheduler;
-use crate::task_scheduler::{TaskScheduler, Verdict};
-use crate::{Action, Event, JobFailure, Lineage, ShuffleId};
+use crate::task_scheduler::TaskScheduler;
+use crate::{Action, Event, JobFailure, Lineage};
 
 /// All scheduling state of one application. See the [crate's example](crate).
 #[derive(Debug)]
@@ -22,27 +22,25 @@ impl<L: Lineage> Scheduler<L> {
         match event {
             Event::JobSubmitted { job, root, partitions } => dag.submit_job(job, root, partitions),
             Event::JobCancelled(job) => dag.end_job(job, Err(JobFailure::Cancelled)),
-            Event::TaskEnded { task, outcome } => match dag.tasks.task_ended(task, outcome) {
-                Verdict::Done { task, index, executor } => {
-                    dag.task_succeeded(task, index, executor)
-                }
-                Verdict::GivenUp(task) => dag.fail_stage(task.stage, JobFailure::Task(task)),
-                Verdict::Nothing => {}
-            },
+            Event::TaskEnded { task, outcome } => {
+                let verdict = dag.tasks.task_ended(task, outcome);
+                dag.task_ended(verdict);
+            }
             Event::PartitionCached { rdd, partition, executor } => {
                 if dag.tasks.has_executor(executor) {
-                    dag.cache.add(rdd, partition, executor);
+                    dag.outputs.cache.add(rdd, partition, executor);
                 }
             }
-            Event::OutputDropped(rdd) => {
-                dag.cache.forget_rdd(rdd);
-                dag.map_outputs.forget_shuffle(ShuffleId(rdd));
+            Event::PartitionEvicted { rdd, partition, executor } => {
+                dag.outputs.cache.remove(rdd, partition, executor);
             }
+            Event::OutputDropped(rdd) => dag.outputs.forget(rdd),
+            Event::Unpinned(rdd) => dag.outputs.drop_if_unused(rdd, &mut dag.actions),
             Event::ExecutorJoined { executor, slots } => dag.tasks.add_executor(executor, slots),
             Event::ExecutorLost(executor) => {
                 dag.tasks.remove_executor(executor);
-                dag.cache.forget_executor(executor);
-                dag.map_outputs.forget_executor(executor);
+                dag.outputs.cache.forget_executor(executor);
+                dag.outputs.maps.forget_executor(executor);
                 dag.fail_all_jobs(JobFailure::ExecutorLost(executor));
             }
         }

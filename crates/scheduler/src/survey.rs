@@ -6,22 +6,25 @@ use crate::cache_locations::CacheLocations;
 use crate::{Dependency, Lineage, RemotePartition};
 
 /// What a stage's tasks will touch, stopping at RDDs that are cached whole.
+#[derive(Clone, Debug)]
 pub(crate) struct Survey<L> {
     /// The writers of the shuffles that the stage reads.
     pub(crate) shuffles: Vec<L>,
-    pub(crate) reads_cache: bool,
+    /// The persisted RDDs that it reads or computes.
+    pub(crate) persisted: Vec<L>,
     pub(crate) is_barrier: bool,
 }
 
 impl<L: Lineage> Survey<L> {
     pub(crate) fn of(root: &L, cache: &CacheLocations) -> Self {
-        let mut survey = Self { shuffles: Vec::new(), reads_cache: false, is_barrier: false };
+        let mut survey = Self { shuffles: Vec::new(), persisted: Vec::new(), is_barrier: false };
         let mut seen = HashSet::default();
         let mut unvisited = vec![root.clone()];
         while let Some(node) = unvisited.pop() {
-            let cached = cache.count(&node);
-            survey.reads_cache |= cached > 0;
-            if cached == node.partitions() {
+            if node.is_persisted() {
+                survey.persisted.push(node.clone());
+            }
+            if cache.count(&node) == node.partitions() {
                 continue;
             }
             survey.is_barrier |= node.is_barrier();

@@ -16,6 +16,8 @@ pub(crate) type Priority = (JobId, StageId);
 pub(crate) enum Verdict {
     Done { task: Task, index: u32, executor: ExecutorId },
     GivenUp(Task),
+    FetchFailed(Task),
+    WillRetry(Task),
     Nothing,
 }
 
@@ -81,6 +83,11 @@ impl TaskScheduler {
             TaskOutcome::Succeeded => return Verdict::Done { task, index, executor },
             // Its peers may have passed barriers that a lone retry would wait at for ever.
             _ if set.is_barrier => 1,
+            TaskOutcome::FetchFailed => {
+                set.is_draining = true;
+                set.push(assignment);
+                return Verdict::FetchFailed(task);
+            }
             TaskOutcome::Failed => self.max_failures,
             TaskOutcome::Crashed => self.max_failures.max(ATTEMPTS_AFTER_CRASHES),
         };
@@ -89,12 +96,24 @@ impl TaskScheduler {
             return Verdict::GivenUp(task);
         }
         set.push(assignment);
-        Verdict::Nothing
+        Verdict::WillRetry(task)
+    }
+
+    /// Takes back the unfinished tasks of a draining set, once none of them is running.
+    pub(crate) fn take_drained(&mut self, priority: Priority) -> Option<Vec<Assignment>> {
+        let is_running = || self.slots.running.values().any(|running| running.set == priority);
+        if !self.sets.get(&priority)?.is_draining || is_running() {
+            return None;
+        }
+        let TaskSet { anywhere, beside_cache, .. } = self.sets.remove(&priority)?;
+        let mut unfinished: Vec<_> = beside_cache.into_values().flatten().chain(anywhere).collect();
+        unfinished.sort_by_key(|assignment| assignment.index);
+        Some(unfinished)
     }
 
     pub(crate) fn fill_free_slots<L>(&mut self, actions: &mut Vec<Action<L>>) {
         let slots = &mut self.slots;
-        for (&priority, set) in &mut self.sets {
+        for (&priority, set) in self.sets.iter_mut().filter(|(_, set)| !set.is_draining) {
             // Later sets wait behind a barrier set, or it might never see enough free slots.
             if slots.by_free.is_empty() || set.is_barrier && slots.free() < set.anywhere.len() {
                 return;

@@ -19,13 +19,20 @@ pub(crate) struct Assignment {
 pub(crate) struct TaskSet {
     /// A barrier set is launched whole or not at all, and so cannot be choosy about places.
     pub(crate) is_barrier: bool,
+    /// No more is launched: the stage is planned again once its running tasks have ended.
+    pub(crate) is_draining: bool,
     pub(crate) anywhere: VecDeque<Assignment>,
     pub(crate) beside_cache: BTreeMap<ExecutorId, VecDeque<Assignment>>,
 }
 
 impl TaskSet {
     pub(crate) fn new(is_barrier: bool) -> Self {
-        Self { is_barrier, anywhere: VecDeque::new(), beside_cache: BTreeMap::new() }
+        Self {
+            is_barrier,
+            is_draining: false,
+            anywhere: VecDeque::new(),
+            beside_cache: BTreeMap::new(),
+        }
     }
 
     pub(crate) fn push(&mut self, assignment: Assignment) {

@@ -9,6 +9,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use super::manager::Unencoded;
+use crate::scratch::ScratchFile;
 use crate::{Error, ExecutorId, IoContext, RddId, Result, ShuffleId, TaskId};
 
 /// Blocks with the same owner are freed together.
@@ -76,12 +78,16 @@ pub(crate) enum Location {
         query: Box<Query>,
         length: u64,
     },
+    /// In a live object of this process. It is never sent as this.
+    #[serde(skip)]
+    Live(Unencoded),
 }
 
 impl Location {
     pub(crate) fn length(&self) -> u64 {
         match self {
             Self::Memory(bytes) => bytes.len() as u64,
+            Self::Live(_) => 0,
             Self::File { length, .. } | Self::Remote { length, .. } => *length,
         }
     }
@@ -99,6 +105,7 @@ impl Location {
         };
         match self {
             Self::Memory(bytes) => Ok(bytes.clone()),
+            Self::Live(Unencoded(object, piece)) => object.encode(*piece),
             Self::File { path, offset, length } => read_file(path, *offset, *length)
                 .cannot(|| format!("read the scratch file {}", path.display())),
             Self::Remote { .. } => Err(Error::internal("a remote piece was read as a local one")),
@@ -138,4 +145,7 @@ pub(crate) struct Found {
     pub(crate) piece: StoredPiece,
     /// Whether it comes from another process than the asker's executor.
     pub(crate) is_remote: bool,
+    /// Keeps its file, should the block be evicted while it is being read.
+    #[serde(skip)]
+    pub(crate) file: Option<Arc<ScratchFile>>,
 }

@@ -1,47 +1,81 @@
 //! The block manager: one process's blocks, in memory and on disk.
 
 use std::any::Any;
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 use foldhash::HashMap;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
+use serde::{Deserialize, Serialize};
 
 use super::{BlockId, BlockName, Found, Location, Owner, Query, StoredPiece};
-use crate::Result;
 use crate::conf::Settings;
-use crate::memory::{Lease, MemoryPool};
+use crate::memory::{Budget, Lease};
 use crate::scratch::{Scratch, ScratchFile};
+use crate::{RddId, Result};
+
+/// A smaller block stays in memory even when there is no room: a file would save next to nothing.
+const WORTH_A_FILE: u64 = 4 << 10;
 
 /// A block kept as live values, which tasks in the executor's own process can borrow.
 pub trait CachedObject: Any + Send + Sync {
-    /// The pieces that the block would have had if it were stored as bytes.
-    fn encode(&self) -> Result<Vec<Bytes>>;
+    /// How many pieces the block would have if it were stored as bytes.
+    fn pieces(&self) -> u32;
+
+    /// One of those pieces.
+    fn encode(&self, piece: u32) -> Result<Bytes>;
 }
 
-enum Content {
+/// What becomes of a block in memory when its room is needed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Eviction {
+    /// It moves to disk.
+    Spill,
+    /// It is dropped. Such a block counts as memory even if it lies in a file, as a worker's does.
+    Drop,
+}
+
+#[derive(Clone)]
+pub(super) enum Content {
     /// Sorted by part, and within a part in the order of writing.
     Pieces(Vec<StoredPiece>),
     Object(Arc<dyn CachedObject>),
 }
 
-struct Block {
-    content: Content,
-    _memory: Lease,
-    _file: Option<ScratchFile>,
+pub(super) struct Block {
+    pub(super) content: Content,
+    pub(super) eviction: Eviction,
+    pub(super) memory: Option<Lease>,
+    pub(super) files: Vec<Arc<ScratchFile>>,
 }
 
 #[derive(Default)]
-struct Group {
-    blocks: HashMap<BlockName, Block>,
+pub(super) struct Group {
+    pub(super) blocks: HashMap<BlockName, Block>,
+    /// The blocks that could be evicted, oldest first.
+    pub(super) in_memory: VecDeque<BlockName>,
+    pub(super) last_used: AtomicU64,
     /// The pieces of all map outputs by part, so that empty parts cost a reducer nothing.
     by_part: HashMap<u32, Vec<(BlockName, u32)>>,
 }
 
+/// A partition that has entered the cache, or has been evicted from it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct CacheChange {
+    pub(crate) rdd: RddId,
+    pub(crate) partition: u32,
+    pub(crate) is_cached: bool,
+}
+
 pub(crate) struct BlockManager {
-    groups: RwLock<HashMap<Owner, Group>>,
-    pub(crate) memory: Arc<MemoryPool>,
+    pub(super) groups: RwLock<HashMap<Owner, Group>>,
+    clock: AtomicU64,
+    /// What the driver has not been told yet.
+    pub(crate) cache_changes: Mutex<Vec<CacheChange>>,
+    pub(crate) budget: Arc<Budget>,
     pub(crate) scratch: Scratch,
 }
 
@@ -49,94 +83,122 @@ impl BlockManager {
     pub(crate) fn new(settings: &Settings) -> Self {
         Self {
             groups: RwLock::default(),
-            memory: MemoryPool::new(settings.memory),
+            clock: AtomicU64::new(0),
+            cache_changes: Mutex::default(),
+            budget: Budget::new(settings.memory),
             scratch: Scratch::new(settings.local_dir.clone()),
         }
     }
 
     /// Stores a block whose pieces on disk lie in `file`.
-    pub(crate) fn put(&self, id: BlockId, mut pieces: Vec<StoredPiece>, file: Option<ScratchFile>) {
+    pub(crate) fn put(
+        &self,
+        id: BlockId,
+        mut pieces: Vec<StoredPiece>,
+        file: Option<Arc<ScratchFile>>,
+        eviction: Eviction,
+    ) -> Result<()> {
         pieces.sort_by_key(|piece| piece.part);
-        let held = pieces.iter().filter(|p| matches!(p.location, Location::Memory(_)));
-        let memory = self.memory.lease(held.map(|piece| piece.location.length()).sum());
-        self.insert(id, Block { content: Content::Pieces(pieces), _memory: memory, _file: file });
+        let counts =
+            |place: &&Location| eviction == Eviction::Drop || matches!(place, Location::Memory(_));
+        let bytes =
+            pieces.iter().map(|piece| &piece.location).filter(counts).map(Location::length).sum();
+        let (content, files) = (Content::Pieces(pieces), Vec::from_iter(file));
+        let mut block = Block { content, eviction, memory: Some(self.budget.lease(bytes)), files };
+        if eviction == Eviction::Spill && bytes >= WORTH_A_FILE && !self.budget.has_room(0) {
+            let spilled = self.write_out(&block.content)?;
+            block.replace_with(spilled);
+        }
+        let can_be_evicted =
+            block.memory.is_some() && (bytes >= WORTH_A_FILE || eviction == Eviction::Drop);
+        self.insert(id, block, can_be_evicted);
+        Ok(())
     }
 
-    pub(crate) fn put_bytes(&self, id: BlockId, pieces: Vec<Bytes>) {
-        self.put(id, pieces.into_iter().map(in_memory).collect(), None);
+    pub(crate) fn put_bytes(&self, id: BlockId, pieces: Vec<Bytes>) -> Result<()> {
+        let in_memory = |bytes| StoredPiece { part: 0, location: Location::Memory(bytes) };
+        self.put(id, pieces.into_iter().map(in_memory).collect(), None, Eviction::Spill)
     }
 
-    pub(crate) fn put_object(&self, id: BlockId, object: Arc<dyn CachedObject>, bytes: u64) {
-        let memory = self.memory.lease(bytes);
-        self.insert(id, Block { content: Content::Object(object), _memory: memory, _file: None });
+    pub(crate) fn put_object(
+        &self,
+        id: BlockId,
+        object: Arc<dyn CachedObject>,
+        bytes: u64,
+        eviction: Eviction,
+    ) {
+        let (content, memory) = (Content::Object(object), Some(self.budget.lease(bytes)));
+        self.insert(id, Block { content, eviction, memory, files: Vec::new() }, true);
     }
 
     /// The first block under a name stays, since a task may be reading it.
-    fn insert(&self, id: BlockId, block: Block) {
+    fn insert(&self, id: BlockId, block: Block, can_be_evicted: bool) {
         let mut groups = self.groups.write();
         let group = groups.entry(id.owner).or_default();
+        self.note_cached(id, true);
+        if group.blocks.contains_key(&id.name) {
+            return;
+        }
         if let (BlockName::Output { .. }, Content::Pieces(pieces)) = (id.name, &block.content) {
             for (index, piece) in (0..).zip(pieces) {
                 group.by_part.entry(piece.part).or_default().push((id.name, index));
             }
         }
-        group.blocks.entry(id.name).or_insert(block);
+        group.in_memory.extend(can_be_evicted.then_some(id.name));
+        group.blocks.insert(id.name, block);
+        self.touch(group);
+    }
+
+    pub(super) fn note_cached(&self, id: BlockId, is_cached: bool) {
+        if let BlockId { owner: Owner::Rdd(rdd), name: BlockName::Cached(partition) } = id {
+            self.cache_changes.lock().push(CacheChange { rdd, partition, is_cached });
+        }
+    }
+
+    fn touch(&self, group: &Group) {
+        group.last_used.store(self.clock.fetch_add(1, Ordering::Relaxed), Ordering::Relaxed);
     }
 
     pub(crate) fn object(&self, id: BlockId) -> Option<Arc<dyn CachedObject>> {
-        match &self.groups.read().get(&id.owner)?.blocks.get(&id.name)?.content {
+        let groups = self.groups.read();
+        let group = groups.get(&id.owner)?;
+        self.touch(group);
+        match &group.blocks.get(&id.name)?.content {
             Content::Object(object) => Some(object.clone()),
             Content::Pieces(_) => None,
         }
     }
 
     /// The pieces that a query asks for, or none if any block that it names is not here.
-    pub(crate) fn find(&self, query: &Query) -> Result<Option<Vec<Found>>> {
-        if let Query::Parts(wanted) = query
-            && let [(block, _)] = wanted[..]
-            && let Some(object) = self.object(block)
-        {
-            let pieces = object.encode()?.into_iter().map(in_memory);
-            return Ok(Some((0..).zip(pieces).map(|(index, p)| found(block, index, p)).collect()));
-        }
-        Ok(self.find_pieces(query))
-    }
-
-    fn find_pieces(&self, query: &Query) -> Option<Vec<Found>> {
+    pub(crate) fn find(&self, query: &Query) -> Option<Vec<Found>> {
         let groups = self.groups.read();
-        let pieces_of = |id: BlockId| match &groups.get(&id.owner)?.blocks.get(&id.name)?.content {
-            Content::Pieces(pieces) => Some(pieces),
-            Content::Object(_) => None,
-        };
-        let one = |block, index: u32| {
-            Some(found(block, index, pieces_of(block)?.get(index as usize)?.clone()))
-        };
+        let block_of = |id: BlockId| groups.get(&id.owner)?.blocks.get(&id.name);
+        let one = |id, index| block_of(id)?.piece(id, index);
         match *query {
-            Query::Piece(block, index) => Some(vec![one(block, index)?]),
+            Query::Piece(id, index) => Some(vec![one(id, index)?]),
             Query::Reducer { shuffle, part, maps } => {
                 let owner = Owner::Rdd(shuffle.0);
                 let group =
                     groups.get(&owner).filter(|group| group.blocks.len() >= maps as usize)?;
+                self.touch(group);
                 let entries = group.by_part.get(&part).into_iter().flatten();
                 entries.map(|&(name, index)| one(BlockId { owner, name }, index)).collect()
             }
             Query::Parts(ref wanted) => {
                 let mut all = Vec::new();
-                for &(block, Range { start, end }) in wanted {
-                    let pieces = pieces_of(block)?;
-                    let first_of = |part| pieces.partition_point(|piece| piece.part < part);
-                    let indices = first_of(start)..first_of(end);
-                    all.extend(indices.map(|i| found(block, i as u32, pieces[i].clone())));
+                for (id, parts) in wanted {
+                    self.touch(groups.get(&id.owner)?);
+                    let block = block_of(*id)?;
+                    all.extend(block.indices(parts).filter_map(|index| block.piece(*id, index)));
                 }
                 Some(all)
             }
         }
     }
 
-    pub(crate) fn free(&self, owner: Owner) {
-        let group = self.groups.write().remove(&owner);
-        // Files are deleted here, with the lock released.
-        drop(group);
+    /// Takes an owner's blocks out. Dropping them deletes their files, which the caller may put off.
+    pub(crate) fn remove(&self, owner: Owner) -> Option<impl Send + use<>> {
+        self.groups.write().remove(&owner)
     }
 
     pub(crate) fn close(&self) {
@@ -146,10 +208,35 @@ impl BlockManager {
     }
 }
 
-fn found(block: BlockId, index: u32, piece: StoredPiece) -> Found {
-    Found { block, index, piece, is_remote: false }
+impl Block {
+    fn indices(&self, parts: &Range<u32>) -> Range<u32> {
+        match &self.content {
+            Content::Object(object) => 0..object.pieces(),
+            Content::Pieces(pieces) => {
+                let first_of = |part| pieces.partition_point(|piece| piece.part < part) as u32;
+                first_of(parts.start)..first_of(parts.end)
+            }
+        }
+    }
+
+    fn piece(&self, block: BlockId, index: u32) -> Option<Found> {
+        let piece = match &self.content {
+            Content::Pieces(pieces) => pieces.get(index as usize)?.clone(),
+            Content::Object(object) => {
+                StoredPiece { part: 0, location: Location::Live(Unencoded(object.clone(), index)) }
+            }
+        };
+        let file = self.files.first().filter(|_| self.eviction == Eviction::Drop).cloned();
+        Some(Found { block, index, piece, is_remote: false, file })
+    }
 }
 
-fn in_memory(bytes: Bytes) -> StoredPiece {
-    StoredPiece { part: 0, location: Location::Memory(bytes) }
+/// A piece of a live object, which is encoded only if somebody reads it.
+#[derive(Clone)]
+pub(crate) struct Unencoded(pub(super) Arc<dyn CachedObject>, pub(super) u32);
+
+impl std::fmt::Debug for Unencoded {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "piece {} of a live object", self.1)
+    }
 }

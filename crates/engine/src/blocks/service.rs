@@ -14,7 +14,7 @@ use crate::net::{Channel, Credentials, Server};
 use crate::{Error, ErrorKind, ExecutorId, Result};
 
 /// An answer carries about this many bytes of pieces. The rest are fetched one by one, as read.
-const ANSWER_BYTES: u64 = 2 << 20;
+const ANSWER_BYTES: usize = 2 << 20;
 
 type Answer = Result<Option<Vec<Found>>>;
 
@@ -57,7 +57,7 @@ impl BlockService {
     /// What `holder` has for a query; none if it lacks a block that the query names.
     pub(crate) fn find(&self, holder: ExecutorId, query: &Query) -> Answer {
         if holder == self.id {
-            return self.manager.find(query);
+            return Ok(self.manager.find(query));
         }
         self.ask(holder, query).unwrap_or_else(|error| {
             let message = format!("cannot fetch a block from executor {holder}: {error}");
@@ -77,13 +77,13 @@ impl BlockService {
     pub(crate) fn copy_once(&self, holder: ExecutorId, block: BlockId) -> Answer {
         let _one_at_a_time = self.copying.lock();
         let query = Query::whole(block);
-        if self.manager.find(&query)?.is_none()
+        if self.manager.find(&query).is_none()
             && let Some(found) = self.find(holder, &query)?
         {
             let pieces = found.iter().map(|found| self.read(&found.piece.location));
-            self.manager.put_bytes(block, pieces.collect::<Result<_>>()?);
+            self.manager.put_bytes(block, pieces.collect::<Result<_>>()?)?;
         }
-        self.manager.find(&query)
+        Ok(self.manager.find(&query))
     }
 
     pub(crate) fn read(&self, location: &Location) -> Result<Bytes> {
@@ -111,18 +111,15 @@ impl BlockService {
     }
 
     fn answer(&self, query: &Query) -> Answer {
-        let Some(mut all) = self.manager.find(query)? else { return Ok(None) };
-        // A live object is encoded for each answer, so its pieces cannot be asked for later.
-        let is_object = all.first().is_some_and(|first| self.manager.object(first.block).is_some());
+        let Some(mut all) = self.manager.find(query) else { return Ok(None) };
         let mut sent = 0;
-        for Found { block, index, piece, is_remote } in &mut all {
-            let length = piece.location.length();
+        for Found { block, index, piece, is_remote, .. } in &mut all {
             *is_remote = true;
-            piece.location = if sent < ANSWER_BYTES || is_object {
-                sent += length;
-                Location::Memory(piece.location.read()?)
+            piece.location = if sent < ANSWER_BYTES {
+                Location::Memory(piece.location.read().inspect(|bytes| sent += bytes.len())?)
             } else {
-                let query = Box::new(Query::Piece(*block, *index));
+                let (query, length) =
+                    (Box::new(Query::Piece(*block, *index)), piece.location.length());
                 Location::Remote { holder: self.id, query, length }
             };
         }

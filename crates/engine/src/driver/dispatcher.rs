@@ -12,14 +12,15 @@ use foldhash::{HashMap, HashSet};
 use super::backend::{Backend, Listener};
 use super::barrier::Barrier;
 use super::inbox::{Delivery, Inbox, Mail, Payload};
-use crate::blocks::Owner;
+use crate::blocks::{BlockService, CacheChange, Owner};
+use crate::claim::Chore;
 use crate::conf::Settings;
 use crate::protocol::{
     JobProperties, StageDescription, TaskOutput, TaskReport, ToDriver, ToExecutor,
 };
 use crate::task::result_too_large;
 use crate::{
-    Claim, Error, ErrorKind, Event, ExecutorId, JobId, JobStatus, Lineage, Node, Result,
+    Claim, Error, ErrorKind, Event, ExecutorId, JobId, JobStatus, Lineage, Node, RddId, Result,
     ResultRoute, ShuffleId, StageId, StageKind, StatusTracker, Task, TaskBinary, net,
 };
 
@@ -53,12 +54,13 @@ struct Ended {
 pub(super) struct Dispatcher {
     scheduler: Scheduler<Node>,
     settings: Settings,
+    blocks: Arc<BlockService>,
     backends: BTreeMap<ExecutorId, Backend>,
     jobs: BTreeMap<JobId, ActiveJob>,
     stages: HashMap<StageId, ActiveStage>,
     status: StatusTracker,
     subscribers: Vec<mpsc::Sender<Event>>,
-    cleaner: Sender<Option<Owner>>,
+    cleaner: Sender<Chore>,
     next_job: JobId,
     is_stopped: bool,
 }
@@ -66,12 +68,14 @@ pub(super) struct Dispatcher {
 impl Dispatcher {
     pub(super) fn new(
         settings: &Settings,
+        blocks: Arc<BlockService>,
         status: StatusTracker,
-        cleaner: Sender<Option<Owner>>,
+        cleaner: Sender<Chore>,
     ) -> Self {
         Self {
             scheduler: Scheduler::new(settings.max_failures),
             settings: settings.clone(),
+            blocks,
             backends: BTreeMap::new(),
             jobs: BTreeMap::new(),
             stages: HashMap::default(),
@@ -121,12 +125,28 @@ impl Dispatcher {
         self.handle(scheduler::Event::JobCancelled(job));
     }
 
-    /// Has the scheduler and the other processes forget some blocks.
-    pub(super) fn forget(&mut self, owner: Owner) {
+    pub(super) fn unpin(&mut self, rdd: RddId) {
+        self.handle(scheduler::Event::Unpinned(rdd));
+    }
+
+    /// Frees some blocks everywhere, whether a stage needs them or not.
+    pub(super) fn free(&mut self, owner: Owner) {
         if let Owner::Rdd(rdd) = owner {
             self.handle(scheduler::Event::OutputDropped(rdd));
         }
+        self.remove_blocks(owner);
+    }
+
+    /// They are out of reach at once, so that a stage that writes them anew cannot lose its own.
+    fn remove_blocks(&self, owner: Owner) {
         self.tell_remote_executors(&ToExecutor::Free(owner));
+        if let Some(blocks) = self.blocks.manager.remove(owner) {
+            let _ = self.cleaner.send(Chore::Discard(Box::new(blocks)));
+        }
+    }
+
+    fn max_result(&self, properties: &JobProperties) -> u64 {
+        if properties.is_streamed { u64::MAX } else { self.settings.max_result }
     }
 
     pub(super) fn tell_remote_executors(&self, message: &ToExecutor) {
@@ -169,12 +189,15 @@ impl Dispatcher {
         let mut too_large = None;
         for action in self.scheduler.handle(event) {
             match action {
-                Action::StartStage { stage, job, kind, root, tasks, inputs } => {
-                    self.start_stage(stage, job, kind, root, tasks, inputs);
+                Action::StartStage { stage, job, kind, root, tasks, inputs, cached } => {
+                    let description = self.describe(stage, job, kind, tasks, (&root, &cached));
+                    self.start_stage(job, root, description, inputs);
                 }
                 Action::SkipStage { stage, job, root } => {
                     self.emit(Event::StageSkipped { stage, job, name: root.label().to_string() });
                 }
+                Action::ReleaseAncestors(node) => node.release_ancestors(),
+                Action::DropOutput(rdd) => self.remove_blocks(Owner::Rdd(rdd)),
                 Action::EndStage(stage) => self.end_stage(stage),
                 Action::LaunchTask { task, executor, remote } => {
                     self.launch(task, executor, remote)
@@ -193,27 +216,41 @@ impl Dispatcher {
         }
     }
 
-    fn start_stage(
-        &mut self,
+    /// Serializes the stage's task binary, once for all its tasks.
+    fn describe(
+        &self,
         id: StageId,
         job: JobId,
         kind: StageKind,
-        root: Node,
         tasks: u32,
-        inputs: Vec<(ShuffleId, MapStatuses)>,
-    ) {
+        (root, cached): (&Node, &[RddId]),
+    ) -> StageDescription {
         let properties = self.jobs.get(&job).map(|job| job.properties.clone()).unwrap_or_default();
-        let description = Arc::new(StageDescription {
+        // Numbers and bytes always encode. If they did not, each task would fail to load this.
+        let binary =
+            net::encode(&TaskBinary::of(root, cached), Vec::new()).unwrap_or_default().into();
+        let (max_direct_result, max_result) =
+            (self.settings.max_direct_result, self.max_result(&properties));
+        StageDescription {
             id,
             kind,
             root: root.id(),
             tasks,
-            // Numbers and bytes always encode. If they did not, each task would fail to load this.
-            binary: net::encode(&TaskBinary::of(&root), Vec::new()).unwrap_or_default().into(),
+            binary,
             properties,
-            max_direct_result: self.settings.max_direct_result,
-            max_result: self.settings.max_result,
-        });
+            max_direct_result,
+            max_result,
+        }
+    }
+
+    fn start_stage(
+        &mut self,
+        job: JobId,
+        root: Node,
+        description: StageDescription,
+        inputs: Vec<(ShuffleId, MapStatuses)>,
+    ) {
+        let StageDescription { id, kind, tasks, .. } = description;
         self.emit(Event::StageStarted {
             stage: id,
             job,
@@ -221,7 +258,7 @@ impl Dispatcher {
             kind,
             tasks,
         });
-        let (informed, barrier) = Default::default();
+        let (description, (informed, barrier)) = (Arc::new(description), Default::default());
         self.stages.insert(id, ActiveStage { job, root, description, inputs, informed, barrier });
     }
 
@@ -248,7 +285,7 @@ impl Dispatcher {
         let job = self.jobs.get_mut(&id)?;
         let Ended { payload, bytes, accumulated, .. } = ended;
         job.result_bytes += bytes;
-        if job.result_bytes > self.settings.max_result {
+        if job.result_bytes > self.settings.max_result && !job.properties.is_streamed {
             job.verdict = Some(result_too_large(self.settings.max_result));
             return Some(id);
         }
@@ -280,7 +317,7 @@ impl Dispatcher {
             TaskOutput::Indirect(block) => {
                 let claim = Claim::new(block.owner, self.cleaner.clone());
                 claim.expect_blocks();
-                let payload = Payload::Indirect { holder: executor, block, _claim: claim };
+                let payload = Payload::Indirect { holder: executor, block, claim };
                 (ended.payload, ended.bytes) = (Some(payload), metrics.output_bytes);
                 ResultRoute::Indirect
             }
@@ -288,6 +325,7 @@ impl Dispatcher {
         let outcome = match &route {
             Ok(_) => TaskOutcome::Succeeded,
             Err(error) if error.kind() == ErrorKind::ProcessLost => TaskOutcome::Crashed,
+            Err(error) if error.kind() == ErrorKind::FetchFailed => TaskOutcome::FetchFailed,
             Err(_) => TaskOutcome::Failed,
         };
         let stage = self.stages.get(&task.stage);
@@ -318,9 +356,12 @@ impl Dispatcher {
 impl Listener for Dispatcher {
     fn receive(&mut self, executor: ExecutorId, message: ToDriver) {
         match message {
-            ToDriver::Ended { task, report, cached } => {
-                for (rdd, partition) in cached {
-                    self.handle(scheduler::Event::PartitionCached { rdd, partition, executor });
+            ToDriver::Ended { task, report, cache_changes } => {
+                for CacheChange { rdd, partition, is_cached } in cache_changes {
+                    self.handle(match is_cached {
+                        true => scheduler::Event::PartitionCached { rdd, partition, executor },
+                        false => scheduler::Event::PartitionEvicted { rdd, partition, executor },
+                    });
                 }
                 self.task_ended(task, executor, report);
             }

@@ -13,7 +13,7 @@ const WORTH_WAKING: u64 = 16 << 10;
 
 pub(super) enum Payload {
     Direct(Vec<Bytes>),
-    Indirect { holder: ExecutorId, block: BlockId, _claim: Claim },
+    Indirect { holder: ExecutorId, block: BlockId, claim: Claim },
 }
 
 /// What one accepted task brings.

@@ -7,23 +7,36 @@ use bytes::Bytes;
 
 use super::inbox::{Delivery, Inbox, Mail, Payload};
 use super::{Driver, ctrl_c};
-use crate::blocks::Query;
-use crate::{Error, ErrorKind, JobId, Result};
+use crate::blocks::{BlockService, Location, Query};
+use crate::{Claim, Error, ErrorKind, JobId, Result};
 
 /// How often a waiting thread looks for Ctrl-C.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The output of one result task, for the job's result handler.
-#[derive(Debug)]
 pub struct JobResult {
     /// The task's place among the partitions that the job asked for.
     pub index: u32,
     /// The pieces that the task wrote.
-    pub pieces: Vec<Bytes>,
+    pub pieces: ResultPieces,
+}
+
+/// The pieces of one result. Those of an indirect result are fetched as they are read.
+pub struct ResultPieces {
+    locations: std::vec::IntoIter<Location>,
+    blocks: Arc<BlockService>,
+    _claim: Option<Claim>,
+}
+
+impl Iterator for ResultPieces {
+    type Item = Result<Bytes>;
+
+    fn next(&mut self) -> Option<Result<Bytes>> {
+        self.locations.next().map(|location| self.blocks.read(&location))
+    }
 }
 
 /// What a wait for a job has brought.
-#[derive(Debug)]
 pub enum Progress {
     /// One more result. They come in the order in which tasks end.
     Result(JobResult),
@@ -94,15 +107,16 @@ impl Job {
         Ok(())
     }
 
-    fn read(&self, payload: Payload) -> Result<Vec<Bytes>> {
-        match payload {
-            Payload::Direct(pieces) => Ok(pieces),
-            Payload::Indirect { holder, block, .. } => {
-                let blocks = &self.driver.blocks;
+    fn read(&self, payload: Payload) -> Result<ResultPieces> {
+        let blocks = self.driver.blocks.clone();
+        let (locations, claim): (Vec<_>, _) = match payload {
+            Payload::Direct(pieces) => (pieces.into_iter().map(Location::Memory).collect(), None),
+            Payload::Indirect { holder, block, claim } => {
                 let found = blocks.fetch(holder, &Query::whole(block))?;
-                found.iter().map(|found| blocks.read(&found.piece.location)).collect()
+                (found.into_iter().map(|found| found.piece.location).collect(), Some(claim))
             }
-        }
+        };
+        Ok(ResultPieces { locations: locations.into_iter(), blocks, _claim: claim })
     }
 }
 

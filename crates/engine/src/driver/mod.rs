@@ -21,9 +21,10 @@ pub use self::accumulators::Accumulate;
 use self::accumulators::Accumulators;
 use self::backend::Backend;
 use self::dispatcher::Dispatcher;
-pub use self::job::{Job, JobResult, Progress};
+pub use self::job::{Job, JobResult, Progress, ResultPieces};
 use self::local_cluster::LocalCluster;
-use crate::blocks::{BlockService, Owner};
+use crate::blocks::{BlockService, Owner, Query};
+use crate::claim::Chore;
 use crate::conf::Settings;
 use crate::protocol::{DRIVER, JobProperties, ToExecutor};
 use crate::{
@@ -41,7 +42,7 @@ pub struct Driver {
     blocks: Arc<BlockService>,
     accumulators: Accumulators,
     status: StatusTracker,
-    cleaner: Sender<Option<Owner>>,
+    cleaner: Sender<Chore>,
     next_id: AtomicU64,
     cluster: Mutex<Option<LocalCluster>>,
     process: u32,
@@ -52,14 +53,16 @@ impl Driver {
     pub fn start(conf: &Conf, program: &Program) -> Result<Arc<Self>> {
         let master: Master = conf.get("spark.master").unwrap_or("local[*]").parse()?;
         let settings = Settings::new(conf, master)?;
-        let (cleaner, unclaimed) = crossbeam_channel::unbounded();
+        let (cleaner, chores) = crossbeam_channel::unbounded();
         let status = StatusTracker::default();
-        let dispatcher = Dispatcher::new(&settings, status.clone(), cleaner.clone());
+        let blocks = BlockService::new(DRIVER, &settings);
+        let dispatcher =
+            Dispatcher::new(&settings, blocks.clone(), status.clone(), cleaner.clone());
         let driver = Arc::new(Self {
             master,
             check_signals: program.check_signals,
             dispatcher: Arc::new(Mutex::new(dispatcher)),
-            blocks: BlockService::new(DRIVER, &settings),
+            blocks,
             settings,
             accumulators: Accumulators::default(),
             status,
@@ -69,10 +72,15 @@ impl Driver {
             process: std::process::id(),
         });
 
-        let (dispatcher, blocks) = (driver.dispatcher.clone(), driver.blocks.clone());
+        let dispatcher = driver.dispatcher.clone();
         let clean = move || {
-            while let Ok(Some(owner)) = unclaimed.recv() {
-                free(&dispatcher, &blocks, owner);
+            for chore in chores {
+                match chore {
+                    Chore::Free(owner) => dispatcher.lock().free(owner),
+                    Chore::Unpin(rdd) => dispatcher.lock().unpin(rdd),
+                    Chore::Discard(blocks) => drop(blocks),
+                    Chore::Stop => return,
+                }
             }
         };
         let builder = thread::Builder::new().name("firesteel-cleaner".into());
@@ -130,14 +138,20 @@ impl Driver {
     }
 
     /// Stores a block that tasks can read for as long as `claim` lives.
-    pub fn put_block(&self, claim: &Claim, block: BlockId, pieces: Vec<Bytes>) {
+    pub fn put_block(&self, claim: &Claim, block: BlockId, pieces: Vec<Bytes>) -> Result<()> {
         claim.expect_blocks();
-        self.blocks.manager.put_bytes(block, pieces);
+        self.blocks.manager.put_bytes(block, pieces)
+    }
+
+    /// The pieces of a block that [`put_block`](Self::put_block) stored, unless it has been freed.
+    pub fn block(&self, block: BlockId) -> Option<impl Iterator<Item = Result<Bytes>> + use<>> {
+        let found = self.blocks.manager.find(&Query::whole(block))?;
+        Some(found.into_iter().map(|found| found.piece.location.read()))
     }
 
     /// Frees the blocks stored under an id, everywhere.
     pub fn free(&self, id: RddId) {
-        free(&self.dispatcher, &self.blocks, Owner::Rdd(id));
+        self.dispatcher.lock().free(Owner::Rdd(id));
     }
 
     /// Frees the executors' copies of the driver's blocks. They are fetched again if needed.
@@ -175,7 +189,7 @@ impl Driver {
         let backends = self.dispatcher.lock().stop();
         backends.into_iter().for_each(Backend::stop);
         *cluster = None;
-        let _ = self.cleaner.send(None);
+        let _ = self.cleaner.send(Chore::Stop);
         self.blocks.close();
     }
 }
@@ -184,9 +198,4 @@ impl Drop for Driver {
     fn drop(&mut self) {
         self.stop();
     }
-}
-
-fn free(dispatcher: &Mutex<Dispatcher>, blocks: &BlockService, owner: Owner) {
-    dispatcher.lock().forget(owner);
-    blocks.manager.free(owner);
 }

@@ -27,6 +27,7 @@ type Sessions = Arc<Mutex<HashMap<TaskId, Arc<Session>>>>;
 
 pub(crate) struct Executor {
     blocks: Arc<BlockService>,
+    slots: u32,
     uplink: Uplink,
     fork_server: Option<Arc<ForkServer>>,
     stages: Mutex<HashMap<StageId, Arc<Stage>>>,
@@ -43,7 +44,9 @@ impl Executor {
         fork_server: Option<&CommandLine>,
         uplink: Uplink,
     ) -> Result<Self> {
-        let fork_server = fork_server.map(ForkServer::start).transpose()?;
+        let fork_server = fork_server
+            .map(|command| ForkServer::start(command, &blocks.manager.budget))
+            .transpose()?;
         let (queue, waiting) = crossbeam_channel::unbounded::<Arc<Session>>();
         let sessions = Sessions::default();
         for index in 0..slots {
@@ -61,7 +64,7 @@ impl Executor {
             builder.stack_size(8 << 20).spawn(serve).cannot(|| "start a thread for a slot")?;
         }
         let queue = Mutex::new(Some(queue));
-        Ok(Self { blocks, uplink, fork_server, stages: Mutex::default(), sessions, queue })
+        Ok(Self { blocks, slots, uplink, fork_server, stages: Mutex::default(), sessions, queue })
     }
 
     /// Never waits for a task and never calls the uplink, so the driver may hold its lock.
@@ -70,7 +73,9 @@ impl Executor {
         match message {
             ToExecutor::Peers(peers) => self.blocks.add_peers(&peers),
             ToExecutor::Stage(description, inputs) => {
-                self.stages.lock().insert(description.id, Stage::new(description, inputs));
+                self.stages
+                    .lock()
+                    .insert(description.id, Stage::new(description, inputs, self.slots));
             }
             ToExecutor::Launch(task, remote) => {
                 let stage = self.stages.lock().get(&task.stage).cloned();
@@ -85,7 +90,7 @@ impl Executor {
                 _ = session(task).map(|session| session.switch.wake(messages));
             }
             ToExecutor::ForgetStage(stage) => _ = self.stages.lock().remove(&stage),
-            ToExecutor::Free(owner) => self.blocks.manager.free(owner),
+            ToExecutor::Free(owner) => drop(self.blocks.manager.remove(owner)),
         }
     }
 

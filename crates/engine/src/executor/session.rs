@@ -9,25 +9,28 @@ use parking_lot::Mutex;
 
 use super::Uplink;
 use super::kill_switch::KillSwitch;
-use crate::blocks::{BlockName, BlockService, Found, Owner, Query, ShuffleInput};
+use crate::blocks::{BlockName, BlockService, Found, Query, ShuffleInput};
 use crate::memory::Lease;
 use crate::protocol::{DRIVER, StageDescription, TaskReport, ToDriver};
 use crate::scratch::ScratchFile;
 use crate::task::{ExecutorLink, InProcess, LoadedStage, Reply, Request};
-use crate::{BlockId, CachedObject, Error, ErrorKind, RddId, Result, ShuffleId, Task};
+use crate::{BlockId, CachedObject, Error, ErrorKind, Eviction, Result, ShuffleId, Task};
 
 pub(super) struct Stage {
     pub(super) loaded: LoadedStage,
     inputs: HashMap<ShuffleId, ShuffleInput>,
+    /// How many tasks share the executor's memory.
+    slots: u32,
 }
 
 impl Stage {
     pub(super) fn new(
         description: Arc<StageDescription>,
         inputs: Vec<(ShuffleId, MapStatuses)>,
+        slots: u32,
     ) -> Arc<Self> {
         let inputs = inputs.into_iter().map(|(id, statuses)| (id, ShuffleInput::new(id, statuses)));
-        Arc::new(Self { loaded: LoadedStage::new(description), inputs: inputs.collect() })
+        Arc::new(Self { loaded: LoadedStage::new(description), inputs: inputs.collect(), slots })
     }
 }
 
@@ -43,10 +46,9 @@ pub(super) struct Session {
 
 #[derive(Default)]
 struct Held {
-    /// Files that no block has taken yet.
-    files: Vec<ScratchFile>,
+    /// The files that the task has made, and those of blocks that may be evicted as it reads them.
+    files: Vec<Arc<ScratchFile>>,
     reserved: Vec<Lease>,
-    cached: Vec<(RddId, u32)>,
 }
 
 impl Session {
@@ -62,13 +64,15 @@ impl Session {
     }
 
     pub(super) fn finish(&self, report: TaskReport) {
-        let cached = std::mem::take(&mut *self.held.lock()).cached;
-        (self.uplink)(ToDriver::Ended { task: self.task, report, cached });
+        *self.held.lock() = Held::default();
+        let cache_changes = std::mem::take(&mut *self.blocks.manager.cache_changes.lock());
+        (self.uplink)(ToDriver::Ended { task: self.task, report, cache_changes });
     }
 
     fn find(&self, block: BlockId) -> Result<Option<Vec<Found>>> {
         let query = Query::whole(block);
-        if let Some(found) = self.blocks.manager.find(&query)? {
+        if let Some(found) = self.blocks.manager.find(&query) {
+            self.held.lock().files.extend(found.first().and_then(|first| first.file.clone()));
             return Ok(Some(found));
         }
         match block.name {
@@ -82,15 +86,11 @@ impl Session {
         }
     }
 
-    /// A stored block has its own lease and its own file, so the task lets go of them.
-    fn hand_over(&self, block: BlockId, path: Option<&Path>) -> Option<ScratchFile> {
+    /// A stored block has its own lease, so the task lets go of what it had reserved.
+    fn hand_over(&self, path: Option<&Path>) -> Option<Arc<ScratchFile>> {
         let mut held = self.held.lock();
         held.reserved.clear();
-        if let BlockId { owner: Owner::Rdd(rdd), name: BlockName::Cached(partition) } = block {
-            held.cached.push((rdd, partition));
-        }
-        let index = held.files.iter().position(|file| Some(&**file.path()) == path)?;
-        Some(held.files.swap_remove(index))
+        held.files.iter().rfind(|file| Some(&**file.path()) == path).cloned()
     }
 }
 
@@ -109,11 +109,27 @@ impl ExecutorLink for Session {
             Request::NewFile => {
                 let file = self.blocks.manager.scratch.file()?;
                 let path = file.path().clone();
-                self.held.lock().files.push(file);
+                self.held.lock().files.push(Arc::new(file));
                 Reply::File(path)
             }
-            Request::Put { block, pieces, file } => {
-                self.blocks.manager.put(block, pieces, self.hand_over(block, file.as_deref()));
+            Request::AsFile(block) => {
+                self.find(block)?;
+                Reply::File(self.blocks.manager.as_file(block)?)
+            }
+            Request::Reserve(block, bytes) => Reply::Granted(
+                self.blocks.manager.make_room(bytes, Some(block.owner))? && self.reserve(bytes),
+            ),
+            Request::Allowance => {
+                self.blocks.manager.make_room(0, None)?;
+                Reply::Allowance(self.blocks.manager.budget.allowance(self.stage.slots))
+            }
+            Request::Put { block, pieces, file, eviction } => {
+                self.blocks.manager.put(
+                    block,
+                    pieces,
+                    self.hand_over(file.as_deref()),
+                    eviction,
+                )?;
                 Reply::Nothing
             }
             Request::AllGather(message) => {
@@ -136,16 +152,25 @@ impl ExecutorLink for Session {
 
 impl InProcess for Session {
     fn reserve(&self, bytes: u64) -> bool {
-        let lease = self.blocks.manager.memory.try_lease(bytes);
-        lease.map(|lease| self.held.lock().reserved.push(lease)).is_some()
+        let budget = &self.blocks.manager.budget;
+        budget
+            .has_room(bytes)
+            .then(|| self.held.lock().reserved.push(budget.lease(bytes)))
+            .is_some()
     }
 
     fn object(&self, block: BlockId) -> Option<Arc<dyn CachedObject>> {
         self.blocks.manager.object(block)
     }
 
-    fn put_object(&self, block: BlockId, object: Arc<dyn CachedObject>, bytes: u64) {
-        self.hand_over(block, None);
-        self.blocks.manager.put_object(block, object, bytes);
+    fn put_object(
+        &self,
+        block: BlockId,
+        object: Arc<dyn CachedObject>,
+        bytes: u64,
+        eviction: Eviction,
+    ) {
+        self.hand_over(None);
+        self.blocks.manager.put_object(block, object, bytes, eviction);
     }
 }

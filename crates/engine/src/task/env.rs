@@ -1,6 +1,7 @@
 //! What a task's code knows about itself and can reach.
 
 use std::cell::RefCell;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -10,7 +11,8 @@ use parking_lot::{Mutex, MutexGuard};
 use super::{ExecutorLink, Pieces, Reply, Request};
 use crate::protocol::StageDescription;
 use crate::{
-    BlockId, CachedObject, Error, ErrorKind, Result, Selection, ShuffleId, Task, TaskMetrics,
+    Allowance, BlockId, CachedObject, Error, ErrorKind, Eviction, Result, Selection, ShuffleId,
+    Task, TaskMetrics,
 };
 
 type Collector = Box<dyn FnOnce() -> Result<Vec<(u64, Bytes)>> + Send>;
@@ -152,9 +154,37 @@ impl TaskEnv {
         }
     }
 
-    /// Asks for room in the executor's own memory. A task in a worker process never gets any.
-    pub fn reserve_storage(&self, bytes: u64) -> bool {
+    /// Asks for memory for a block that the task is building, at the cost of other RDDs' blocks. It is
+    /// held until the block is stored or the task ends.
+    pub fn reserve(&self, block: BlockId, bytes: u64) -> Result<bool> {
+        match self.call(Request::Reserve(block, bytes))? {
+            Reply::Granted(is_granted) => Ok(is_granted),
+            other => Err(other.unexpected()),
+        }
+    }
+
+    pub(super) fn reserve_if_free(&self, bytes: u64) -> bool {
         self.0.link.in_process().is_some_and(|executor| executor.reserve(bytes))
+    }
+
+    /// How much an operator of this task may hold.
+    pub fn allowance(&self) -> Result<Allowance> {
+        match self.call(Request::Allowance)? {
+            Reply::Allowance(allowance) => Ok(allowance),
+            other => Err(other.unexpected()),
+        }
+    }
+
+    /// A file with the bytes of a broadcast, which all workers of the executor can map.
+    pub fn block_as_file(&self, id: BlockId) -> Result<Arc<Path>> {
+        self.path(Request::AsFile(id))
+    }
+
+    pub(super) fn path(&self, request: Request) -> Result<Arc<Path>> {
+        match self.call(request)? {
+            Reply::File(path) => Ok(path),
+            other => Err(other.unexpected()),
+        }
     }
 
     /// Whether blocks can be kept as live values, which needs the executor's own process.
@@ -168,9 +198,15 @@ impl TaskEnv {
     }
 
     /// Stores live values that take `bytes` of memory, if this task [can](Self::can_hold_objects).
-    pub fn put_object(&self, id: BlockId, object: Arc<dyn CachedObject>, bytes: u64) {
+    pub fn put_object(
+        &self,
+        id: BlockId,
+        object: Arc<dyn CachedObject>,
+        bytes: u64,
+        eviction: Eviction,
+    ) {
         if let Some(executor) = self.0.link.in_process() {
-            executor.put_object(id, object, bytes);
+            executor.put_object(id, object, bytes, eviction);
         }
     }
 

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::blocks::{Found, Location, StoredPiece};
-use crate::{BlockId, CachedObject, Error, Result, Selection, ShuffleId};
+use crate::{Allowance, BlockId, CachedObject, Error, Eviction, Result, Selection, ShuffleId};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
@@ -19,10 +19,18 @@ pub(crate) enum Request {
     Read(Location),
     /// Answered with `File`, which is deleted at the task's end unless a block takes it.
     NewFile,
+    /// Answered with `File`, which holds the bytes of this broadcast and nothing else.
+    AsFile(BlockId),
+    /// Holds memory for a block that the task is building, until it is stored or the task ends. Blocks
+    /// of other owners are evicted for it. Answered with `Granted`.
+    Reserve(BlockId, u64),
+    /// Answered with `Allowance`.
+    Allowance,
     Put {
         block: BlockId,
         pieces: Vec<StoredPiece>,
         file: Option<Arc<Path>>,
+        eviction: Eviction,
     },
     /// Answered with `Gathered`, once every task of the stage has asked.
     AllGather(Bytes),
@@ -34,6 +42,8 @@ pub(crate) enum Reply {
     Pieces(Vec<Found>),
     Bytes(Bytes),
     File(Arc<Path>),
+    Granted(bool),
+    Allowance(Allowance),
     Gathered(Vec<Bytes>),
 }
 
@@ -55,10 +65,16 @@ pub(crate) trait ExecutorLink: Send + Sync {
 
 /// What only tasks that share the executor's address space can do.
 pub(crate) trait InProcess {
-    /// Holds memory for a block that the task is building, until it is stored or the task ends.
+    /// Like [`Request::Reserve`], but only if there is room without evicting anything.
     fn reserve(&self, bytes: u64) -> bool;
 
     fn object(&self, block: BlockId) -> Option<Arc<dyn CachedObject>>;
 
-    fn put_object(&self, block: BlockId, object: Arc<dyn CachedObject>, bytes: u64);
+    fn put_object(
+        &self,
+        block: BlockId,
+        object: Arc<dyn CachedObject>,
+        bytes: u64,
+        eviction: Eviction,
+    );
 }

@@ -4,11 +4,13 @@ mod env;
 mod link;
 mod pieces;
 mod runner;
+mod spill;
 mod writer;
 
 pub use env::TaskEnv;
 pub(crate) use link::{ExecutorLink, InProcess, Reply, Request};
 pub use pieces::Pieces;
 pub(crate) use runner::{LoadedStage, run_task};
+pub use spill::{Extent, SpillFile};
 pub use writer::BlockWriter;
 pub(crate) use writer::result_too_large;

@@ -27,7 +27,7 @@ impl Pieces {
     fn read(&self, location: Location) -> Result<Bytes> {
         match location {
             Location::Memory(bytes) => Ok(bytes),
-            Location::File { .. } => location.read(),
+            Location::File { .. } | Location::Live(_) => location.read(),
             Location::Remote { .. } => match self.task.call(Request::Read(location))? {
                 Reply::Bytes(bytes) => Ok(bytes),
                 other => Err(other.unexpected()),

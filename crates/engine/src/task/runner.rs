@@ -9,7 +9,7 @@ use rustix::time::{ClockId, clock_gettime};
 use super::{BlockWriter, ExecutorLink, TaskEnv};
 use crate::blocks::{BlockName, Owner};
 use crate::protocol::{StageDescription, TaskOutput, TaskReport};
-use crate::{BlockId, Error, ErrorKind, Loader, Result, StageKind, Task, TaskCode};
+use crate::{BlockId, Error, ErrorKind, Eviction, Loader, Result, StageKind, Task, TaskCode};
 
 /// A stage in a process that runs its tasks. The first of them deserializes the task binary.
 pub(crate) struct LoadedStage {
@@ -68,13 +68,13 @@ fn run(env: &TaskEnv, code: Arc<dyn TaskCode>) -> Result<TaskReport> {
     env.metrics().output_bytes = writer.length();
 
     let output = if stage.kind == StageKind::ShuffleMap {
-        writer.store(BlockId { owner: Owner::Rdd(stage.root), name })?;
+        writer.store(BlockId { owner: Owner::Rdd(stage.root), name }, Eviction::Spill)?;
         TaskOutput::Shuffle
     } else if let Some(pieces) = writer.small_pieces() {
         TaskOutput::Direct(pieces?)
     } else {
         let block = BlockId { owner: Owner::Result(task), name };
-        writer.store(block)?;
+        writer.store(block, Eviction::Spill)?;
         TaskOutput::Indirect(block)
     };
     Ok(TaskReport { output: Ok(output), accumulated, metrics: *env.metrics() })

@@ -1,15 +1,10 @@
 //! Builds a block: in memory while the executor has room, and then in one scratch file.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
-use std::path::Path;
-use std::sync::Arc;
-
 use bytes::Bytes;
 
-use super::{Reply, Request, TaskEnv};
-use crate::blocks::{Location, StoredPiece};
-use crate::{BlockId, Error, ErrorKind, IoContext, Result};
+use super::{Pieces, Request, TaskEnv};
+use crate::blocks::{Found, Location, PieceFile, StoredPiece, check_piece};
+use crate::{BlockId, Error, ErrorKind, Eviction, Result};
 
 /// A block up to this size stays in memory unasked: a file would cost more than it saves.
 const SMALL_BLOCK: u64 = 128 << 10;
@@ -22,13 +17,7 @@ pub struct BlockWriter {
     unasked: u64,
     may_use_memory: bool,
     limit: u64,
-    file: Option<OpenFile>,
-}
-
-struct OpenFile {
-    path: Arc<Path>,
-    writer: BufWriter<File>,
-    length: u64,
+    file: Option<PieceFile>,
 }
 
 impl BlockWriter {
@@ -57,13 +46,14 @@ impl BlockWriter {
 
     /// Appends a piece to one part of the block.
     pub fn write(&mut self, part: u32, bytes: &[u8]) -> Result<()> {
+        check_piece(bytes)?;
         let length = bytes.len() as u64;
         self.length += length;
         if self.length > self.limit {
             return Err(result_too_large(self.limit));
         }
         let fits = self.length <= self.unasked
-            || self.may_use_memory && self.file.is_none() && self.task.reserve_storage(length);
+            || self.may_use_memory && self.file.is_none() && self.task.reserve_if_free(length);
         let location = if fits {
             Location::Memory(Bytes::copy_from_slice(bytes))
         } else {
@@ -76,25 +66,28 @@ impl BlockWriter {
     fn append_to_file(&mut self, bytes: &[u8]) -> Result<Location> {
         let file = match &mut self.file {
             Some(file) => file,
-            None => self.file.insert(OpenFile::create(&self.task)?),
+            None => self.file.insert(PieceFile::create(self.task.path(Request::NewFile)?)?),
         };
-        let (offset, length) = (file.length, bytes.len() as u64);
-        scratch_result(&file.path, file.writer.write_all(bytes))?;
-        file.length += length;
-        self.task.metrics().disk_bytes += length;
-        Ok(Location::File { path: file.path.clone(), offset, length })
+        self.task.metrics().disk_bytes += bytes.len() as u64;
+        file.append(bytes)
     }
 
     /// Hands the finished block to the executor.
-    pub fn store(mut self, block: BlockId) -> Result<()> {
-        if let Some(file) = &mut self.file {
-            scratch_result(&file.path, file.writer.flush())?;
-        }
+    pub fn store(mut self, block: BlockId, eviction: Eviction) -> Result<()> {
+        self.file.iter_mut().try_for_each(PieceFile::flush)?;
         let file = self.file.map(|file| file.path);
-        self.task.call(Request::Put { block, pieces: self.pieces, file }).map(drop)
+        self.task.call(Request::Put { block, pieces: self.pieces, file, eviction }).map(drop)
     }
 
-    pub(super) fn length(&self) -> u64 {
+    /// Reads back what has been written. That stays possible until the task ends, stored or not.
+    pub fn pieces(&mut self, block: BlockId) -> Result<Pieces> {
+        self.file.iter_mut().try_for_each(PieceFile::flush)?;
+        let found = |(index, piece)| Found { block, index, piece, is_remote: false, file: None };
+        Ok(Pieces::new(&self.task, (0..).zip(self.pieces.clone()).map(found).collect()))
+    }
+
+    /// The bytes written so far.
+    pub fn length(&self) -> u64 {
         self.length
     }
 
@@ -103,27 +96,6 @@ impl BlockWriter {
         let read = || self.pieces.iter().map(|piece| piece.location.read()).collect();
         (self.length <= self.unasked).then(read)
     }
-}
-
-impl OpenFile {
-    fn create(task: &TaskEnv) -> Result<Self> {
-        let path = match task.call(Request::NewFile)? {
-            Reply::File(path) => path,
-            other => return Err(other.unexpected()),
-        };
-        let file = scratch_result(&path, File::create_new(&path))?;
-        Ok(Self { path, writer: BufWriter::with_capacity(64 << 10, file), length: 0 })
-    }
-}
-
-fn scratch_result<T>(path: &Path, result: std::io::Result<T>) -> Result<T> {
-    result
-        .cannot(|| {
-            format!("write in the scratch folder {}", path.parent().unwrap_or(path).display())
-        })
-        .map_err(|error| {
-            error.hint("free some space there, or point spark.local.dir at a larger disk")
-        })
 }
 
 pub(crate) fn result_too_large(limit: u64) -> Error {

@@ -6,29 +6,31 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ExitStatus};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use rustix::process::Pid;
 
 use super::protocol::{FromWorker, Order, ToWorker};
+use crate::memory::Budget;
 use crate::net::Channel;
 use crate::protocol::{StageDescription, TaskReport};
 use crate::task::ExecutorLink;
-use crate::{CommandLine, Error, ErrorKind, IoContext, Result, StageId, Task};
+use crate::{CommandLine, Error, ErrorKind, IoContext, Result, Task};
 
 pub(crate) struct ForkServer {
     socket: UnixStream,
     /// Locked for the length of an order, so that answers cannot cross.
     process: Mutex<Child>,
+    budget: Arc<Budget>,
 }
 
 impl ForkServer {
-    pub(crate) fn start(command: &CommandLine) -> Result<Arc<Self>> {
+    pub(crate) fn start(command: &CommandLine, budget: &Arc<Budget>) -> Result<Arc<Self>> {
         let start = || -> io::Result<_> {
             let (socket, theirs) = UnixStream::pair()?;
             let process = command.command().stdin(OwnedFd::from(theirs)).spawn()?;
-            Ok(Arc::new(Self { socket, process: Mutex::new(process) }))
+            Ok(Arc::new(Self { socket, process: Mutex::new(process), budget: budget.clone() }))
         };
         start().cannot(|| format!("start {}", command.program.display()))
     }
@@ -45,7 +47,8 @@ impl ForkServer {
             Error::new(ErrorKind::Io, "cannot start a worker: its fork server has failed")
                 .hint("look for the cause on standard error")
         })?;
-        Ok(Worker { pid, channel: Channel::new(socket), stage: None })
+        self.budget.watch_process(pid.as_raw_pid() as u32);
+        Ok(Worker { pid, channel: Channel::new(socket), stage: Weak::new() })
     }
 
     /// Ends a worker if it lives, and says how it ended.
@@ -66,7 +69,7 @@ impl ForkServer {
 pub(crate) struct Worker {
     pid: Pid,
     channel: Channel<UnixStream>,
-    stage: Option<StageId>,
+    stage: Weak<StageDescription>,
 }
 
 impl Worker {
@@ -81,7 +84,8 @@ impl Worker {
         stage: &Arc<StageDescription>,
         executor: &dyn ExecutorLink,
     ) -> io::Result<TaskReport> {
-        let is_new = self.stage.replace(stage.id) != Some(stage.id);
+        let is_new = std::mem::replace(&mut self.stage, Arc::downgrade(stage)).as_ptr()
+            != Arc::as_ptr(stage);
         let mut message =
             self.channel.call(&ToWorker { task, stage: is_new.then(|| stage.clone()) });
         loop {

@@ -77,29 +77,3 @@ impl<B: Batch> Batch for Optional<B> {
         self.values.append(other.values)
     }
 }
-
-/// Rows that are each a list of values.
-#[derive(Debug, Default)]
-pub struct Groups<V> {
-    /// How many values each row has.
-    pub lengths: Vec<usize>,
-    /// The values of all rows, one row after another.
-    pub values: V,
-}
-
-impl<V: Batch> Batch for Groups<V> {
-    fn len(&self) -> usize {
-        self.lengths.len()
-    }
-
-    fn split_off(&mut self, at: usize) -> Self {
-        let lengths = self.lengths.split_off(at);
-        let values = self.values.split_off(self.values.len() - lengths.iter().sum::<usize>());
-        Self { lengths, values }
-    }
-
-    fn append(&mut self, other: Self) -> Result<()> {
-        self.lengths.extend(other.lengths);
-        self.values.append(other.values)
-    }
-}

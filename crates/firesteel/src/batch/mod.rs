@@ -14,7 +14,7 @@ use firesteel_engine::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::composite::{Groups, Optional, Pairs};
+pub use self::composite::{Optional, Pairs};
 pub(crate) use self::pace::Pace;
 pub use self::vec::table_hash;
 
@@ -64,9 +64,9 @@ pub trait Batch: Default + 'static {
         parts
     }
 
-    /// Cuts the batch into parts of [`MAX_ROWS`].
-    fn into_chunks(self) -> Vec<Self> {
-        let starts = (0..self.len()).step_by(MAX_ROWS);
+    /// Cuts the batch into parts of so many rows.
+    fn into_chunks(self, rows: usize) -> Vec<Self> {
+        let starts = (0..self.len()).step_by(rows);
         if starts.len() == 1 { vec![self] } else { self.cut(starts) }
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::FrameWriter;
 use crate::batch::{Batch, MAX_ROWS, Records};
-use crate::plan::{Dataset, Sink, Split, Stream};
+use crate::plan::{Dataset, Results, Sink, Split, Stream};
 
 /// `take` tries this many times as many partitions in each job as it has seen so far.
 const SCALE_UP: u32 = 4;
@@ -15,16 +15,29 @@ const SCALE_UP: u32 = 4;
 /// Sends the driver a partition's rows, or the first so many.
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
-pub(super) struct Collect<B>(usize, PhantomData<fn(B)>);
+pub(super) struct Collect<B> {
+    limit: usize,
+    is_streamed: bool,
+    batches: PhantomData<fn(B)>,
+}
 
 impl<B> Collect<B> {
-    pub(super) const ALL: Self = Self(usize::MAX, PhantomData);
+    pub(super) const ALL: Self =
+        Self { limit: usize::MAX, is_streamed: false, batches: PhantomData };
 }
 
 impl<B: Records> Sink for Collect<B> {
-    fn run(&self, split: &Split, output: &mut BlockWriter) -> Result<()> {
-        FrameWriter::new(0).write_stream(&mut split.input::<B>()?, self.0, output).map(drop)
+    fn is_streamed(&self) -> bool {
+        self.is_streamed
     }
+
+    fn run(&self, split: &Split, output: &mut BlockWriter) -> Result<()> {
+        FrameWriter::new(0).write_stream(&mut split.input::<B>()?, self.limit, output).map(drop)
+    }
+}
+
+fn decode<B: Records>(results: Results) -> impl Iterator<Item = Result<B>> + Send {
+    results.into_iter().flatten().map(|piece| B::decode_all(&[piece?]))
 }
 
 impl<B: Batch> Stream<B> {
@@ -52,8 +65,7 @@ impl<B: Records> Dataset<B> {
         label: &Label,
         partitions: Option<Vec<u32>>,
     ) -> Result<impl Iterator<Item = Result<B>> + Send + use<B>> {
-        let pieces = self.run(label, Collect::<B>::ALL, partitions)?.into_iter().flatten();
-        Ok(pieces.map(|piece| B::decode_all(&[piece])))
+        self.run(label, Collect::<B>::ALL, partitions).map(decode)
     }
 
     /// The same as one batch.
@@ -71,8 +83,9 @@ impl<B: Records> Dataset<B> {
                 if let Some(batch) = open.iter_mut().flatten().next() {
                     return Some(batch);
                 }
-                match data.collect_batches(&label, Some(vec![partitions.next()?])) {
-                    Ok(batches) => open = Some(batches),
+                let sink = Collect::<B> { is_streamed: true, ..Collect::ALL };
+                match data.run(&label, sink, Some(vec![partitions.next()?])) {
+                    Ok(results) => open = Some(decode(results)),
                     Err(error) => {
                         partitions = 0..0;
                         return Some(Err(error));
@@ -89,9 +102,9 @@ impl<B: Records> Dataset<B> {
         while rows.len() < count && seen < partitions {
             let next = seen..(seen * (SCALE_UP + 1)).clamp(1, partitions);
             seen = next.end;
-            let sink = Collect::<B>(count - rows.len(), PhantomData);
-            for pieces in self.run(label, sink, Some(next.collect()))? {
-                let mut more = B::decode_all(&pieces)?;
+            let sink = Collect::<B> { limit: count - rows.len(), ..Collect::ALL };
+            for more in decode::<B>(self.run(label, sink, Some(next.collect()))?) {
+                let mut more = more?;
                 rows.append(more.split_to(more.len().min(count - rows.len())))?;
             }
         }

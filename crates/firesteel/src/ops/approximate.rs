@@ -86,7 +86,10 @@ impl Dataset<Vec<(f64, f64)>> {
         }
         let (mut arrived, deadline) = (Vec::new(), Instant::now().checked_add(timeout));
         self.run_with(label, Collect::<Vec<(f64, f64)>>::ALL, None, deadline, |result| {
-            arrived.push((result.index, Vec::decode_all(&result.pieces)?));
+            arrived.push((
+                result.index,
+                Vec::decode_all(&result.pieces.collect::<Result<Vec<_>>>()?)?,
+            ));
             Ok(())
         })?;
         arrived.sort_by_key(|(index, _)| *index);

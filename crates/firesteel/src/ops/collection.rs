@@ -65,7 +65,11 @@ impl<B: Records> Dataset<B> {
             }
             let claim = application.driver().claim();
             for (index, pieces) in (0..).zip(slices) {
-                application.driver().put_block(&claim, BlockId::slice(claim.id(), index), pieces);
+                application.driver().put_block(
+                    &claim,
+                    BlockId::slice(claim.id(), index),
+                    pieces,
+                )?;
             }
             Ok(Blueprint::new(count, Vec::new(), Collection::<B>::InDriver(claim.id()))?
                 .keeping(claim))

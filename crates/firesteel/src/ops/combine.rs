@@ -1,15 +1,19 @@
 //! Keyed aggregation. Each key's values are folded in the order of their arrival, and keys come out
 //! in the order in which they were first seen, so results repeat exactly.
+//!
+//! That holds after a spill too, because partial folds are never merged: a key's state is spilled
+//! once, and its later values as they are.
 
 use std::marker::PhantomData;
 
-use firesteel_engine::{Label, Result};
+use firesteel_engine::{Label, Result, TaskEnv};
 use serde::{Deserialize, Serialize};
 
-use super::table::KeyTable;
-use crate::batch::{HashKeys, Pairs, Records};
+use super::scatter::{MAX_DEPTH, Placed, PlacedTable, Router, in_order, replay, with_places};
+use crate::batch::{Batch, HashKeys, Pairs, Records};
 use crate::plan::{Dataset, Operator, Partitioning, Split, Stream, Traits};
 use crate::ship::Shippable;
+use crate::spill::{Gauge, LazyFile, Run};
 
 /// A way to fold the values of each key into one state.
 pub trait Aggregator: Shippable {
@@ -30,11 +34,13 @@ pub trait Fold: 'static {
     /// Folds each value into the state with its number. A new key's number is one past the last.
     fn update(&mut self, values: Self::Values, ids: &[u32]) -> Result<()>;
 
+    /// Takes in the states of new keys, as [`finish`](Self::finish) gave them out.
+    fn resume(&mut self, states: Self::States) -> Result<()>;
+
     /// Takes the states out, by number, and leaves the fold with no keys.
     fn finish(&mut self) -> Result<Self::States>;
 }
 
-type Values<A> = <<A as Aggregator>::Fold as Fold>::Values;
 type States<A> = <<A as Aggregator>::Fold as Fold>::States;
 
 #[derive(Serialize, Deserialize)]
@@ -45,16 +51,85 @@ impl<K: HashKeys, A: Aggregator> Operator for Aggregate<K, A> {
     type Output = Pairs<K, States<A>>;
 
     fn compute(&self, split: &Split) -> Result<Stream<Self::Output>> {
-        let (mut table, mut fold, mut ids) = (KeyTable::new(), self.0.start()?, Vec::new());
-        for batch in split.input::<Pairs<K, Values<A>>>()? {
-            let Pairs { keys, values } = batch?;
-            ids.clear();
-            table.number(keys, &mut ids)?;
-            fold.update(values, &ids)?;
+        let (task, values) = (split.task(), with_places(split.input()?, true));
+        let mut fold = self.0.start()?;
+        let mut buckets = match fold_keys(task, &mut fold, None, values, (0, None))? {
+            Outcome::Done(all, rows) => {
+                return Ok(Stream::of(task, all.values.into_chunks(rows).into_iter().map(Ok)));
+            }
+            Outcome::Scattered(buckets) => buckets,
+        };
+        let (file, mut results) = (LazyFile::new(task), Vec::new());
+        while let Some(Bucket { states, values, depth }) = buckets.pop() {
+            let size = (depth, Some(states.rows() + values.rows()));
+            match fold_keys(task, &mut fold, Some(states.stream(task)), values.stream(task), size)?
+            {
+                Outcome::Done(all, _) => results.push(file.write([Ok(all)])?),
+                Outcome::Scattered(smaller) => buckets.extend(smaller),
+            }
         }
-        let all = Pairs { keys: table.into_keys(), values: fold.finish()? };
-        Ok(Stream::of(split.task(), std::iter::once(Ok(all))))
+        Ok(in_order(task, results)?.map_batches(|placed| Ok(placed.values)))
     }
+}
+
+/// Some keys' states, and their values that came after the spill.
+struct Bucket<K, F: Fold> {
+    states: Run<Placed<Pairs<K, F::States>>>,
+    values: Run<Placed<Pairs<K, F::Values>>>,
+    depth: u32,
+}
+
+enum Outcome<K, F: Fold> {
+    /// All keys with their states, and how many of them make a batch.
+    Done(Placed<Pairs<K, F::States>>, usize),
+    Scattered(Vec<Bucket<K, F>>),
+}
+
+/// Folds the input in memory if it fits. `rows` is its size, if that is known.
+fn fold_keys<K: HashKeys, F: Fold>(
+    task: &TaskEnv,
+    fold: &mut F,
+    mut states: Option<Stream<Placed<Pairs<K, F::States>>>>,
+    mut values: Stream<Placed<Pairs<K, F::Values>>>,
+    (depth, rows): (u32, Option<usize>),
+) -> Result<Outcome<K, F>> {
+    let (mut table, mut gauge, mut ids) = (PlacedTable::new(), Gauge::new(task), Vec::new());
+    let is_full = loop {
+        ids.clear();
+        if let Some(batch) = states.as_mut().and_then(Stream::next) {
+            fold.resume(table.add(batch?, &mut ids)?)?;
+        } else if let Some(batch) = values.next() {
+            fold.update(table.add(batch?, &mut ids)?, &ids)?;
+        } else {
+            break false;
+        }
+        // A single state has to be in memory, however large it is.
+        if table.len() > 1 && depth < MAX_DEPTH && gauge.is_full()? {
+            break true;
+        }
+    };
+    let (rows_per_batch, fraction) =
+        (gauge.rows_per_batch(table.len()), rows.map(|rows| table.rows as f64 / rows as f64));
+    let (keys, held) = (table.finish(), fold.finish()?);
+    if !is_full {
+        let Pairs { keys: places, values: keys } = keys;
+        return Ok(Outcome::Done(
+            Pairs { keys: places, values: Pairs { keys, values: held } },
+            rows_per_batch,
+        ));
+    }
+
+    let (mut router, unused) = (Router::new(depth, fraction), LazyFile::new(task));
+    let held = replay(&keys, crate::batch::all_rows(&keys), held, rows_per_batch);
+    let states =
+        router.scatter(task, held.chain(states.into_iter().flatten()), &mut unused.writer())?;
+    drop(keys);
+    let values = router.scatter(task, values, &mut unused.writer())?;
+    let buckets =
+        states.into_iter().zip(values).filter(|(states, values)| states.rows() + values.rows() > 0);
+    Ok(Outcome::Scattered(
+        buckets.map(|(states, values)| Bucket { states, values, depth: depth + 1 }).collect(),
+    ))
 }
 
 impl<K: HashKeys, V: Records> Dataset<Pairs<K, V>> {

@@ -111,12 +111,8 @@ pub(super) fn for_each_frame(
 ) -> Result<()> {
     let (mut pace, mut frame) = (Pace::default(), Vec::new());
     while !rows.is_empty() {
-        let (taken, rest) = rows.split_at(pace.rows().min(most).min(rows.len()));
         frame.clear();
-        batch.encode(taken, &mut frame)?;
-        pace.observe(taken.len(), frame.len());
-        visit(taken, &frame)?;
-        rows = rest;
+        visit(pace.encode_some(batch, &mut rows, most, &mut frame)?, &frame)?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use firesteel_engine::{Label, Result};
 use serde::{Deserialize, Serialize};
 
-use super::CoGrouped;
+use super::{CoGrouped, Groups};
 use crate::batch::{Batch, HashKeys, Optional, Pairs, Records};
 use crate::plan::{Dataset, Partitioning, Source, Stream, Traits};
 use crate::ship::Captured;
@@ -122,6 +122,57 @@ impl<K: Records, L: Records, R: Records> Source<Joined<K, L, R>> for Product<K, 
     }
 }
 
+/// Turns each key whose values are on disk into a series of small groups with the same product.
+fn in_memory<K: Records, L: Records, R: Records>(
+    input: Stream<CoGrouped<K, L, R>>,
+    kind: JoinKind,
+) -> Stream<CoGrouped<K, L, R>> {
+    let task = input.task().clone();
+    let parts = input.flat_map(|batch| {
+        let cut = |batch: CoGrouped<K, L, R>| {
+            let edges = batch.values.keys.on_disk.iter().flat_map(|&(row, _)| [row, row + 1]);
+            let starts: Vec<_> = std::iter::once(0).chain(edges).collect();
+            if starts.len() == 1 { vec![batch] } else { batch.cut(starts.into_iter()) }
+                .into_iter()
+                .map(Ok)
+                .collect()
+        };
+        batch.map_or_else(|error| vec![Err(error)], cut)
+    });
+    Stream::of(&task, parts.flat_map(move |part| expand(part, kind)))
+}
+
+type Parts<B> = Box<dyn Iterator<Item = Result<B>>>;
+
+/// `part` has no key on disk, or just that one.
+fn expand<K: Records, L: Records, R: Records>(
+    part: Result<CoGrouped<K, L, R>>,
+    kind: JoinKind,
+) -> Parts<CoGrouped<K, L, R>> {
+    let on_disk = |part: &CoGrouped<K, L, R>| {
+        let Pairs { keys: left, values: right } = &part.values;
+        let ((_, left), (_, right)) = left.on_disk.first().zip(right.on_disk.first())?;
+        Some((part.keys.duplicate(), left.clone(), right.clone()))
+    };
+    let Some((key, left, right)) = part.as_ref().ok().and_then(on_disk) else {
+        return Box::new(std::iter::once(part));
+    };
+    let (left_rows, right_rows) = kind.sides(left.rows(), right.rows());
+    let pairs: Parts<(L, R)> = match (left.rows(), right.rows()) {
+        _ if left_rows == 0 || right_rows == 0 => Box::new(std::iter::empty()),
+        (_, 0) => Box::new(left.read().map(|left| Ok((left?, R::default())))),
+        (0, _) => Box::new(right.read().map(|right| Ok((L::default(), right?)))),
+        _ => Box::new(right.within(left.read())),
+    };
+    let pairs = pairs.take(if kind == JoinKind::Intersect { 1 } else { usize::MAX });
+    Box::new(pairs.map(move |pair| {
+        pair.map(|(left, right)| Pairs {
+            keys: key.duplicate(),
+            values: Pairs { keys: Groups::of(left), values: Groups::of(right) },
+        })
+    }))
+}
+
 impl<K: HashKeys, V: Records> Dataset<Pairs<K, V>> {
     /// Joins by key. Within a key, the loop over left values is the outer one.
     pub fn join<W: Records>(
@@ -139,7 +190,14 @@ impl<K: HashKeys, V: Records> Dataset<Pairs<K, V>> {
                 let (groups, key, left, right) = Default::default();
                 Ok(Stream::new(
                     split.task(),
-                    Product { kind: *kind, input, groups, key, left, right },
+                    Product {
+                        kind: *kind,
+                        input: in_memory(input, *kind),
+                        groups,
+                        key,
+                        left,
+                        right,
+                    },
                 ))
             },
         )

@@ -8,6 +8,11 @@ use firesteel_engine::{Result, TaskEnv};
 
 use crate::batch::{Batch, Pairs, Records, SortKeys};
 use crate::plan::Stream;
+use crate::spill::LazyFile;
+
+/// About what one run holds while it is being merged.
+const BYTES_PER_RUN: u64 = 192 << 10;
+const LEAST_FAN_IN: usize = 16;
 
 /// The direction of a sort.
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
@@ -41,14 +46,14 @@ pub(super) fn count_leading(
     Ok(low)
 }
 
-struct Run<B> {
+struct Cursor<B> {
     rows: B,
     /// More is read when no more rows than this are left.
     low_water: usize,
     unread: Option<Stream<B>>,
 }
 
-impl<B: Batch> Run<B> {
+impl<B: Batch> Cursor<B> {
     fn refill(&mut self) -> Result<()> {
         if let Some(unread) = self.unread.as_mut().filter(|_| self.rows.len() <= self.low_water) {
             match unread.next().transpose()? {
@@ -63,16 +68,36 @@ impl<B: Batch> Run<B> {
     }
 }
 
-/// Rows with equal keys keep the order of their runs.
+/// Rows with equal keys keep the order of their runs. If the memory cannot hold a batch of each
+/// run, neighbours are first merged into longer runs on disk.
 pub(super) fn merge<K: SortKeys, V: Records>(
+    task: &TaskEnv,
+    mut runs: Vec<Stream<Pairs<K, V>>>,
+    order: Order,
+) -> Result<Stream<Pairs<K, V>>> {
+    while runs.len() > LEAST_FAN_IN {
+        let fan_in = (task.allowance()?.bytes / BYTES_PER_RUN).max(LEAST_FAN_IN as u64) as usize;
+        if runs.len() <= fan_in {
+            break;
+        }
+        let (file, mut shorter) = (LazyFile::new(task), std::mem::take(&mut runs).into_iter());
+        while shorter.len() > 0 {
+            let merged = merge_at_once(task, shorter.by_ref().take(fan_in).collect(), order);
+            runs.push(file.write(merged)?.stream(task));
+        }
+    }
+    Ok(merge_at_once(task, runs, order))
+}
+
+fn merge_at_once<K: SortKeys, V: Records>(
     task: &TaskEnv,
     runs: Vec<Stream<Pairs<K, V>>>,
     order: Order,
 ) -> Stream<Pairs<K, V>> {
-    let start = |unread| Run { rows: Pairs::default(), low_water: 0, unread: Some(unread) };
+    let start = |unread| Cursor { rows: Pairs::default(), low_water: 0, unread: Some(unread) };
     let mut runs: Vec<_> = runs.into_iter().map(start).collect();
     Stream::new(task, move |_| {
-        runs.iter_mut().try_for_each(Run::refill)?;
+        runs.iter_mut().try_for_each(Cursor::refill)?;
         runs.retain(|run| !run.rows.is_empty());
         let counts = ready_rows(&runs, order)?;
         let mut ready = Pairs::default();
@@ -89,7 +114,7 @@ pub(super) fn merge<K: SortKeys, V: Records>(
 
 /// For each run, how many of its rows come before all unread rows.
 fn ready_rows<K: SortKeys, V: Records>(
-    runs: &[Run<Pairs<K, V>>],
+    runs: &[Cursor<Pairs<K, V>>],
     order: Order,
 ) -> Result<Vec<usize>> {
     let last_row = |run: usize| (&runs[run].rows.keys, runs[run].rows.len() - 1);
@@ -99,7 +124,7 @@ fn ready_rows<K: SortKeys, V: Records>(
             limit = Some(run);
         }
     }
-    let count = |(index, Run { rows, .. }): (usize, &Run<Pairs<K, V>>)| match limit {
+    let count = |(index, Cursor { rows, .. }): (usize, &Cursor<Pairs<K, V>>)| match limit {
         Some(limit) if index != limit => count_leading(rows.len(), |row| match index < limit {
             true => order.precedes(last_row(limit), (&rows.keys, row)).map(|after| !after),
             false => order.precedes((&rows.keys, row), last_row(limit)),

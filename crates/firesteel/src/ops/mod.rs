@@ -14,12 +14,13 @@ mod once;
 mod pipe;
 mod reshape;
 mod sample;
+mod scatter;
 mod shuffle;
 mod sort;
 mod table;
 
 pub use approximate::{Estimate, Partial, mix};
-pub use cogroup::CoGrouped;
+pub use cogroup::{CoGrouped, Groups};
 pub(crate) use collection::slice_start;
 pub use combine::{Aggregator, Fold};
 pub(crate) use frames::{FrameWriter, read_frames};

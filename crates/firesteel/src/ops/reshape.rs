@@ -1,12 +1,14 @@
 //! Narrow operators that put partitions together: union, coalesce, zip and cartesian.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
-use firesteel_engine::{Error, ErrorKind, Label, Mapping, Result};
+use firesteel_engine::{Error, ErrorKind, Label, Mapping, Result, TaskEnv};
 use serde::{Deserialize, Serialize};
 
 use crate::batch::{Batch, Pairs, Records};
 use crate::plan::{Application, Blueprint, Dataset, Operator, Split, Stream, partition_count};
+use crate::spill::{LazyFile, fill};
 
 /// Reads several partitions of its parents, one after another.
 #[derive(Serialize, Deserialize)]
@@ -20,16 +22,18 @@ struct Concatenate<B> {
 impl<B: Batch> Operator for Concatenate<B> {
     type Output = B;
 
+    fn starts_of_parents(&self) -> Option<Vec<u32>> {
+        let start = |(mapping, _): &(Mapping, u32)| {
+            if let Mapping::From(start) = mapping { Some(*start) } else { None }
+        };
+        self.parents.iter().map(start).collect()
+    }
+
     fn compute(&self, split: &Split) -> Result<Stream<B>> {
         let partition = split.partition();
-        // A union may have thousands of parents, of which all before `first` have ended.
-        let first = self.parents.partition_point(|&(mapping, count)| {
-            matches!(mapping, Mapping::From(start) if start + count <= partition)
-        });
-        let ranges =
-            self.parents[first..].iter().map(|(mapping, count)| mapping.parents(partition, *count));
-        let inputs: Vec<(usize, u32)> = (first..)
-            .zip(ranges.take_while(|range| !range.is_empty()))
+        let ranges = self.parents.iter().map(|(mapping, count)| mapping.parents(partition, *count));
+        let inputs: Vec<(usize, u32)> = ranges
+            .enumerate()
             .flat_map(|(parent, range)| range.map(move |partition| (parent, partition)))
             .collect();
         if let [(parent, partition)] = inputs[..] {
@@ -157,17 +161,35 @@ impl<L: Records, R: Records> Operator for Cartesian<L, R> {
 
     fn compute(&self, split: &Split) -> Result<Stream<Pairs<L, R>>> {
         let (left, right) = (split.partition() / self.0, split.partition() % self.0);
-        let right: R = split.parent(1, right)?.concat()?;
-        let mut left: Stream<L> = split.parent(0, left)?;
-        let (mut rows, mut pairs) = (L::default(), 0..0);
-        Ok(Stream::new(split.task(), move |want| {
-            if pairs.is_empty() {
-                let Some(next) = left.pull(want)? else { return Ok(None) };
-                (pairs, rows) = (0..next.len() * right.len(), next);
-            }
-            let place = |pair: usize| ((pair / right.len()) as u32, (pair % right.len()) as u32);
-            let (lefts, rights): (Vec<_>, Vec<_>) = pairs.by_ref().take(want).map(place).unzip();
-            Ok(Some(Pairs { keys: rows.gather(&lefts), values: right.gather(&rights) }))
-        }))
+        let (task, mut rights) = (split.task(), split.parent::<R>(1, right)?);
+        let (held, is_more) = fill(&mut rights, |_| Ok(()))?;
+        if !is_more {
+            let held = Arc::new(held);
+            return Ok(product(
+                task,
+                split.parent(0, left)?.map(move |left| Ok((left?, held.clone()))),
+            ));
+        }
+        let on_disk = LazyFile::new(task).write(std::iter::once(Ok(held)).chain(rights))?;
+        let pairs = on_disk.within(split.parent(0, left)?);
+        Ok(product(task, pairs.map(|pair| pair.map(|(left, right)| (left, Arc::new(right))))))
     }
+}
+
+/// For each pair of batches, every pair of their rows.
+fn product<L: Records, R: Records>(
+    task: &TaskEnv,
+    mut batches: impl Iterator<Item = Result<(L, Arc<R>)>> + 'static,
+) -> Stream<Pairs<L, R>> {
+    let (mut left, mut right, mut pairs) = (L::default(), Arc::<R>::default(), 0..0);
+    Stream::new(task, move |want| {
+        if pairs.is_empty() {
+            let Some(next) = batches.next() else { return Ok(None) };
+            (left, right) = next?;
+            pairs = 0..left.len() * right.len();
+        }
+        let place = |pair: usize| ((pair / right.len()) as u32, (pair % right.len()) as u32);
+        let (lefts, rights): (Vec<_>, Vec<_>) = pairs.by_ref().take(want).map(place).unzip();
+        Ok(Some(Pairs { keys: left.gather(&lefts), values: right.gather(&rights) }))
+    })
 }

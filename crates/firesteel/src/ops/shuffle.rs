@@ -118,13 +118,7 @@ impl<B: Records, R: Route<B>> Sink for ShuffleWrite<B, R> {
         let (mut buffers, mut targets) = (Buffers::default(), Vec::new());
         let reducers = self.reducers as usize;
         loop {
-            let mut rows = B::default();
-            for batch in input.by_ref().take(MAX_WAITING_BATCHES) {
-                rows.append(batch?)?;
-                if rows.len() >= ROWS_PER_FRAME * reducers {
-                    break;
-                }
-            }
+            let rows = gather_batches(&mut input, ROWS_PER_FRAME * reducers)?;
             if rows.is_empty() {
                 return buffers.flush(output);
             }
@@ -135,6 +129,21 @@ impl<B: Records, R: Route<B>> Sink for ShuffleWrite<B, R> {
             })?;
         }
     }
+}
+
+/// Joins the next few batches, until they have `enough` rows. An empty result is the end.
+pub(super) fn gather_batches<B: Records>(
+    input: impl Iterator<Item = Result<B>>,
+    enough: usize,
+) -> Result<B> {
+    let mut rows = B::default();
+    for batch in input.take(MAX_WAITING_BATCHES) {
+        rows.append(batch?)?;
+        if rows.len() >= enough {
+            break;
+        }
+    }
+    Ok(rows)
 }
 
 /// The unfinished piece of each reducer that has rows.
@@ -238,7 +247,7 @@ impl<K: Records, V: Records> Dataset<Pairs<K, V>> {
         }
         self.derive(label, |_| {
             let blueprint = self.shuffle(label, partitioning.clone(), partitioning.count())?;
-            Ok(blueprint.partitioned(Some(partitioning)))
+            Ok(blueprint.partitioned(Some(partitioning)).keeping(partitioning.keeps()))
         })
     }
 }

@@ -36,8 +36,14 @@ impl<K: HashKeys> KeyTable<K> {
         self.keys
     }
 
-    /// Appends the number of each key of `batch`, giving new keys the next numbers.
-    pub(super) fn number(&mut self, mut batch: K, ids: &mut Vec<u32>) -> Result<()> {
+    /// Appends the number of each key of `batch`, giving new keys the next numbers. `on_new`
+    /// is told the row of each of those.
+    pub(super) fn number(
+        &mut self,
+        mut batch: K,
+        ids: &mut Vec<u32>,
+        mut on_new: impl FnMut(usize),
+    ) -> Result<()> {
         if batch.align(&mut self.keys)? {
             self.rehash()?;
         }
@@ -50,7 +56,7 @@ impl<K: HashKeys> KeyTable<K> {
         ids.extend(hashes.iter().map(|&hash| self.slots[self.probe(tag(hash), None)].id));
         for (row, id) in ids[start..].iter_mut().enumerate() {
             if *id == UNSEEN || !batch.equals(row, &self.keys, *id as usize)? {
-                *id = self.find_or_add(&batch, row, tag(hashes[row]))?;
+                *id = self.find_or_add(&batch, row, tag(hashes[row]), &mut on_new)?;
             }
         }
         self.hashes = hashes;
@@ -69,7 +75,13 @@ impl<K: HashKeys> KeyTable<K> {
     }
 
     #[inline(never)]
-    fn find_or_add(&mut self, batch: &K, row: usize, tag: u32) -> Result<u32> {
+    fn find_or_add(
+        &mut self,
+        batch: &K,
+        row: usize,
+        tag: u32,
+        on_new: &mut impl FnMut(usize),
+    ) -> Result<u32> {
         let mut place = self.probe(tag, None);
         while self.slots[place].id != UNSEEN {
             let id = self.slots[place].id;
@@ -80,6 +92,7 @@ impl<K: HashKeys> KeyTable<K> {
         }
         let id = self.keys.len() as u32;
         self.keys.push_copy(batch, row);
+        on_new(row);
         self.slots[place] = Slot { tag, id };
         Ok(id)
     }

@@ -155,9 +155,10 @@ impl Application {
         self.driver.cancel(|_| true);
     }
 
-    pub(crate) fn job_properties(&self) -> JobProperties {
+    pub(crate) fn job_properties(&self, is_streamed: bool) -> JobProperties {
         JobProperties {
             application: self.number,
+            is_streamed,
             local: self.local_properties(),
             environment: self.environment.lock().clone(),
         }

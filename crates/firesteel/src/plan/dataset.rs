@@ -70,7 +70,7 @@ impl Blueprint {
 
     /// Keeps `value` alive for as long as the node can be computed.
     pub(crate) fn keeping(mut self, value: impl Any + Send + Sync) -> Self {
-        self.recipe.keeps = Arc::new((self.recipe.keeps, value));
+        self.recipe.keeps.push(Arc::new(value));
         self
     }
 }

@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 use std::time::Instant;
 
-use bytes::Bytes;
 use firesteel_engine::{
     BlockWriter, Error, ErrorKind, JobResult, Label, Lineage, Node, Progress, RddId, Result,
+    ResultPieces,
 };
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
@@ -16,15 +16,16 @@ use crate::codec;
 use crate::ship::{Closure, Function};
 
 /// What each task of a job wrote, in the order of the partitions asked for.
-pub type Results = Vec<Vec<Bytes>>;
+pub type Results = Vec<ResultPieces>;
 
 impl Application {
     /// Passes each result to `handler` as it arrives. Returns whether all came before `deadline`.
+    /// Streamed results may be of any size.
     pub(crate) fn run(
         &self,
         root: &Node,
         partitions: Vec<u32>,
-        deadline: Option<Instant>,
+        (deadline, is_streamed): (Option<Instant>, bool),
         handler: &mut dyn FnMut(JobResult) -> Result<()>,
     ) -> Result<bool> {
         if let Some(missing) = partitions.iter().find(|&&index| index >= root.partitions()) {
@@ -32,7 +33,8 @@ impl Application {
                 format!("an RDD of {} partitions has no partition {missing}", root.partitions());
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
-        let mut job = self.driver().submit(root.clone(), partitions, self.job_properties())?;
+        let mut job =
+            self.driver().submit(root.clone(), partitions, self.job_properties(is_streamed))?;
         loop {
             match job.wait(deadline)? {
                 Progress::Result(result) => handler(result)?,
@@ -72,9 +74,9 @@ impl<B: Batch> Dataset<B> {
         deadline: Option<Instant>,
         mut handler: impl FnMut(JobResult) -> Result<()>,
     ) -> Result<()> {
-        let root = self.sink(label, sink)?;
+        let (is_streamed, root) = (sink.is_streamed(), self.sink(label, sink)?);
         let partitions = partitions.unwrap_or_else(|| (0..root.partitions()).collect());
-        match self.application().run(&root, partitions, deadline, &mut handler)? {
+        match self.application().run(&root, partitions, (deadline, is_streamed), &mut handler)? {
             true => self.application().follow_up(&root),
             false => Ok(()),
         }
@@ -88,12 +90,12 @@ impl<B: Batch> Dataset<B> {
         partitions: Option<Vec<u32>>,
     ) -> Result<Results> {
         let count = partitions.as_ref().map_or(self.partitions()? as usize, Vec::len);
-        let mut results = vec![Vec::new(); count];
+        let mut results = Vec::from_iter(std::iter::repeat_with(|| None).take(count));
         self.run_with(label, sink, partitions, None, |JobResult { index, pieces }| {
-            results[index as usize] = pieces;
+            results[index as usize] = Some(pieces);
             Ok(())
         })?;
-        Ok(results)
+        Ok(results.into_iter().flatten().collect())
     }
 
     /// Runs a job in which a closure turns each partition into one value.
@@ -108,7 +110,7 @@ impl<B: Batch> Dataset<B> {
     {
         let sink = Summarize(Function::new(summarize), PhantomData);
         let results = self.run(label, sink, partitions)?;
-        results.into_iter().map(|pieces| codec::from_bytes(&pieces[0])).collect()
+        results.into_iter().flatten().map(|piece| codec::from_bytes(&piece?)).collect()
     }
 }
 

@@ -1,10 +1,10 @@
 //! Operators, and how a task finds them again in its task binary.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use firesteel_engine::{
-    BlockWriter, Error, Pieces, RddId, Recipe, Result, Selection, Step, TaskBinary, TaskCode,
-    TaskEnv,
+    BlockWriter, Error, ErrorKind, Pieces, RddId, Recipe, Result, Selection, Step, TaskBinary,
+    TaskCode, TaskEnv,
 };
 
 use super::Stream;
@@ -19,45 +19,102 @@ pub trait Operator: Shippable {
     /// The batches that it yields.
     type Output: Batch;
 
+    /// If its partitions are just those of its parents in a row, where each parent's begin. A task
+    /// then goes straight to the partition's owner, however many such operators lie in between.
+    fn starts_of_parents(&self) -> Option<Vec<u32>> {
+        None
+    }
+
     /// Starts on one partition.
     fn compute(&self, split: &Split) -> Result<Stream<Self::Output>>;
 }
 
 /// The last step of a stage, which turns its parent's partition into a map output or a result.
 pub trait Sink: Shippable {
+    /// Whether the driver reads its results bit by bit, and never holds them all.
+    fn is_streamed(&self) -> bool {
+        false
+    }
+
     /// Consumes one partition.
     fn run(&self, split: &Split, output: &mut BlockWriter) -> Result<()>;
 }
 
-type AnyOperator<B> = Box<dyn Fn(&Split) -> Result<Stream<B>> + Send + Sync>;
+type Compute<B> = Box<dyn Fn(&Split) -> Result<Stream<B>> + Send + Sync>;
+
+struct AnyOperator<B> {
+    compute: Compute<B>,
+    starts_of_parents: Option<Vec<u32>>,
+    /// The first partition and the step of each operator that those starts lead to in the end.
+    owners: OnceLock<Vec<(u32, usize)>>,
+}
+
 type AnySink = Box<dyn Fn(&Split, &mut BlockWriter) -> Result<()> + Send + Sync>;
 
 pub(crate) fn operator_recipe<O: Operator>(operator: O) -> Result<Recipe> {
-    let erase = |operator: O| Box::new(move |split: &Split| operator.compute(split)) as _;
-    let bytes = Erased::pack::<O, AnyOperator<O::Output>>(&operator, erase)?;
-    Ok(Recipe { bytes, keeps: Arc::new(operator) })
+    Erased::pack(&operator, |operator: O| AnyOperator {
+        starts_of_parents: operator.starts_of_parents(),
+        compute: Box::new(move |split| operator.compute(split)),
+        owners: OnceLock::new(),
+    })
 }
 
 pub(crate) fn sink_recipe<S: Sink>(sink: S) -> Result<Recipe> {
-    let erase = |sink: S| Box::new(move |split: &Split, out: &mut _| sink.run(split, out)) as _;
-    let bytes = Erased::pack::<S, AnySink>(&sink, erase)?;
-    Ok(Recipe { bytes, keeps: Arc::new(sink) })
+    Erased::pack(&sink, |sink: S| {
+        Box::new(move |split: &Split, out: &mut _| sink.run(split, out)) as AnySink
+    })
 }
+
+/// What stands under a cache layer when the task binary stops there.
+struct Cut;
 
 /// A flat list, so that neither loading nor dropping a long stage recurses.
 struct Stage(Vec<(Step, Revived)>);
 
 /// Deserializes a task binary.
 pub fn load(binary: TaskBinary) -> Result<Arc<dyn TaskCode>> {
-    let revive = |step: Step| Erased::revive(&step.recipe).map(|operator| (step, operator));
+    let revive = |step: Step| {
+        let operator =
+            if step.recipe.is_empty() { Box::new(Cut) } else { Erased::revive(&step.recipe)? };
+        Ok((step, operator))
+    };
     Ok(Arc::new(Stage(binary.steps.into_iter().map(revive).collect::<Result<_>>()?)))
 }
 
 impl TaskCode for Stage {
     fn run(self: Arc<Self>, task: &TaskEnv, output: &mut BlockWriter) -> Result<()> {
         let (step, partition) = (self.0.len() - 1, task.task().partition);
-        let split = Split { stage: self, task: task.clone(), step, partition };
-        split.revived::<AnySink>()?(&split, output)
+        self.revived::<AnySink>(step)?(
+            &Split { stage: self.clone(), task: task.clone(), step, partition },
+            output,
+        )
+    }
+}
+
+impl Stage {
+    fn revived<T: 'static>(&self, step: usize) -> Result<&T> {
+        let revived = &self.0[step].1;
+        if revived.is::<Cut>() {
+            return Err(Error::new(ErrorKind::FetchFailed, "a partition has left the cache"));
+        }
+        revived
+            .downcast_ref()
+            .ok_or_else(|| Error::internal("an operator yields another type than its child reads"))
+    }
+
+    fn owners<B: 'static>(&self, union: usize) -> Vec<(u32, usize)> {
+        let (mut owners, mut unvisited) = (Vec::new(), vec![(0, union)]);
+        while let Some((first, step)) = unvisited.pop() {
+            match self.revived(step) {
+                Ok(AnyOperator::<B> { starts_of_parents: Some(starts), .. }) => {
+                    let parents = starts.iter().zip(&self.0[step].0.parents).rev();
+                    unvisited
+                        .extend(parents.map(|(start, &parent)| (first + start, parent as usize)));
+                }
+                _ => owners.push((first, step)),
+            }
+        }
+        owners
     }
 }
 
@@ -95,8 +152,16 @@ impl Split {
     /// checkpoint, else from its `compute`. The first two are layers around the third.
     pub fn parent<B: Batch>(&self, parent: usize, partition: u32) -> Result<Stream<B>> {
         let step = self.step().parents[parent] as usize;
-        let split = Self { step, partition, ..self.clone() };
-        with_stack(|| split.revived::<AnyOperator<B>>()?(&split))
+        let mut split = Self { step, partition, ..self.clone() };
+        if let operator @ AnyOperator::<B> { starts_of_parents: Some(_), .. } =
+            self.stage.revived(step)?
+        {
+            let owners = operator.owners.get_or_init(|| self.stage.owners::<B>(step));
+            let (start, step) =
+                owners[owners.partition_point(|&(start, _)| start <= partition) - 1];
+            (split.step, split.partition) = (step, partition - start);
+        }
+        with_stack(|| (self.stage.revived::<AnyOperator<B>>(split.step)?.compute)(&split))
     }
 
     /// The place among the narrow parents of the one with this id.
@@ -111,11 +176,5 @@ impl Split {
 
     fn step(&self) -> &Step {
         &self.stage.0[self.step].0
-    }
-
-    fn revived<T: 'static>(&self) -> Result<&T> {
-        let revived = self.stage.0[self.step].1.downcast_ref();
-        revived
-            .ok_or_else(|| Error::internal("an operator yields another type than its child reads"))
     }
 }

@@ -4,7 +4,7 @@ use std::any::{Any, TypeId};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use firesteel_engine::Result;
+use firesteel_engine::{Recipe, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::ship::{Erased, Shippable};
@@ -25,22 +25,26 @@ type AnyPartitioner<K> = Box<dyn Fn(u32) -> Result<Assign<K>> + Send + Sync>;
 pub struct Partitioning {
     count: u32,
     erased: Bytes,
-    /// The partitioner's type and its fields, and the partitioner itself to keep its handles alive.
+    /// The partitioner's type and its fields.
     #[serde(skip)]
-    origin: Option<(TypeId, Bytes, Arc<dyn Any + Send + Sync>)>,
+    identity: Option<(TypeId, Bytes)>,
+    #[serde(skip)]
+    keeps: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Partitioning {
     /// Packs a partitioner of keys in batches of type `K`.
     pub fn new<K: 'static, P: Partitioner<K>>(partitioner: P, count: u32) -> Result<Self> {
         let erase = |partitioner: P| Box::new(move |count| partitioner.start(count)) as _;
-        let erased = Erased::pack::<P, AnyPartitioner<K>>(&partitioner, erase)?;
-        let fields = crate::codec::to_bytes(&partitioner)?.into();
-        Ok(Self {
-            count,
-            erased,
-            origin: Some((TypeId::of::<(K, P)>(), fields, Arc::new(partitioner))),
-        })
+        let Recipe { bytes: erased, keeps } =
+            Erased::pack::<P, AnyPartitioner<K>>(&partitioner, erase)?;
+        let identity = Some((TypeId::of::<(K, P)>(), crate::codec::to_bytes(&partitioner)?.into()));
+        Ok(Self { count, erased, identity, keeps })
+    }
+
+    /// What a recipe that holds this must keep alive.
+    pub(crate) fn keeps(&self) -> impl Any + Send + Sync + use<> {
+        self.keeps.clone()
     }
 
     /// The number of partitions.
@@ -55,7 +59,6 @@ impl Partitioning {
 
 impl PartialEq for Partitioning {
     fn eq(&self, other: &Self) -> bool {
-        let (Some(ours), Some(theirs)) = (&self.origin, &other.origin) else { return false };
-        (self.count, ours.0, &ours.1) == (other.count, theirs.0, &theirs.1)
+        self.identity.is_some() && (self.count, &self.identity) == (other.count, &other.identity)
     }
 }

@@ -100,7 +100,7 @@ impl<B: Batch> Stream<B> {
         if self.surplus.is_empty() {
             match self.draw(want, Source::pull, B::len)? {
                 Some(batch) if batch.len() > want.min(MAX_ROWS) => {
-                    self.surplus = batch.into_chunks()
+                    self.surplus = batch.into_chunks(MAX_ROWS)
                 }
                 fitting => return Ok(fitting),
             }
@@ -117,7 +117,7 @@ impl<B: Batch> Stream<B> {
         self.task.check_interrupt()?;
         if self.surplus.is_empty() {
             match self.draw(want, Source::lend, |lent| lent.len())? {
-                Some(Lent::Owned(batch)) => self.surplus = batch.into_chunks(),
+                Some(Lent::Owned(batch)) => self.surplus = batch.into_chunks(MAX_ROWS),
                 shared => return Ok(shared),
             }
             self.surplus.reverse();

@@ -148,9 +148,7 @@ impl Context {
             };
             let dependencies = rdd.dependencies().into_iter().map(edge).collect::<Result<_>>()?;
             let partitions = rdd.partitions().try_into().unwrap_or(u32::MAX);
-            // The node keeps a copy without its parents' handles, which would hold the context.
-            let detached: R = crate::codec::from_bytes(&crate::codec::to_bytes(&rdd)?)?;
-            Blueprint::new(partitions, dependencies, Custom(detached))
+            Blueprint::new(partitions, dependencies, Custom(rdd))
         }))
     }
 }

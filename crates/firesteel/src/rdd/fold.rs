@@ -59,6 +59,11 @@ where
         Ok(())
     }
 
+    fn resume(&mut self, states: Vec<S>) -> Result<()> {
+        self.states.extend(states.into_iter().map(Some));
+        Ok(())
+    }
+
     fn finish(&mut self) -> Result<Vec<S>> {
         Ok(std::mem::take(&mut self.states).into_iter().flatten().collect())
     }

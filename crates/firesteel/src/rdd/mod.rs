@@ -21,7 +21,7 @@ use std::fmt;
 use firesteel_engine::{Label, Result};
 
 pub use self::fallible::Failure;
-pub use self::group::Group;
+pub use self::group::{Group, GroupValues};
 pub use self::items::Items;
 pub use self::numeric::Stats;
 pub use self::partitioner::Partitioner;

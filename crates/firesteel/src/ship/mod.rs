@@ -20,5 +20,5 @@ pub(crate) use code::Code;
 pub use code::build_id;
 pub(crate) use entry::executor_command;
 pub use entry::init;
-pub use erased::Shippable;
 pub(crate) use erased::{Erased, Revived};
+pub use erased::{Shippable, keep_with_recipe};

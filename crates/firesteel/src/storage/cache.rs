@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use firesteel_engine::{
-    BlockId, BlockWriter, CachedObject, Error, ErrorKind, Layer, Lineage, Result, TaskEnv,
+    BlockId, BlockWriter, CachedObject, Error, ErrorKind, Eviction, Layer, Lineage, Result, TaskEnv,
 };
 use serde::{Deserialize, Serialize};
 
@@ -20,12 +20,13 @@ use crate::plan::{Dataset, Lent, Operator, Source, Split, Stream, operator_recip
 struct Live<B>(Vec<Arc<B>>);
 
 impl<B: Records> CachedObject for Live<B> {
-    fn encode(&self) -> Result<Vec<Bytes>> {
-        let encode = |batch: &Arc<B>| {
-            let mut frame = Vec::new();
-            batch.encode_all(&mut frame).map(|()| frame.into())
-        };
-        self.0.iter().map(encode).collect()
+    fn pieces(&self) -> u32 {
+        self.0.len() as u32
+    }
+
+    fn encode(&self, piece: u32) -> Result<Bytes> {
+        let mut frame = Vec::new();
+        self.0[piece as usize].encode_all(&mut frame).map(|()| frame.into())
     }
 }
 
@@ -61,26 +62,37 @@ impl<B: Records> Operator for Cache<B> {
             return Ok(stream);
         }
         let mut input = split.input::<B>()?;
-        let mut writer = match self.0 {
-            StorageLevel::DiskOnly => BlockWriter::on_disk(task),
-            _ if !task.can_hold_objects() => BlockWriter::new(task),
-            level => match hold(&mut input)? {
-                (batches, Some(bytes)) => {
-                    task.put_object(block, Arc::new(Live(batches.clone())), bytes);
-                    return Ok(lend(task, batches));
-                }
-                (batches, None) => {
-                    input = Stream::chain(task, [Ok(lend(task, batches)), Ok(input)].into_iter());
-                    if level == StorageLevel::MemoryOnly {
-                        return Ok(input);
-                    }
-                    BlockWriter::on_disk(task)
-                }
-            },
-        };
-        FrameWriter::new(0).write_stream(&mut input, usize::MAX, &mut writer)?;
-        writer.store(block)?;
-        read(task, block)?.map_or_else(|| split.input(), Ok)
+        let may_spill = self.0 != StorageLevel::MemoryOnly;
+        let eviction = if may_spill { Eviction::Spill } else { Eviction::Drop };
+        let mut writer = BlockWriter::on_disk(task);
+        if self.0 != StorageLevel::DiskOnly && task.can_hold_objects() {
+            let (batches, size) = hold(&mut input, block)?;
+            if let Some(bytes) = size {
+                task.put_object(block, Arc::new(Live(batches.clone())), bytes, eviction);
+                return Ok(lend(task, batches));
+            }
+            input = Stream::chain(task, [Ok(lend(task, batches)), Ok(input)].into_iter());
+            if !may_spill {
+                return Ok(input);
+            }
+        } else if self.0 != StorageLevel::DiskOnly {
+            writer = BlockWriter::new(task);
+        }
+
+        let (mut frames, mut reserved) = (FrameWriter::new(0), 0);
+        let mut fits = true;
+        while fits && let Some(batch) = input.next().transpose()? {
+            frames.write(&batch, &mut writer)?;
+            let more = writer.length() - std::mem::replace(&mut reserved, writer.length());
+            fits = may_spill || more == 0 || task.reserve(block, more)?;
+        }
+        frames.flush(&mut writer)?;
+        fits = fits && (may_spill || task.reserve(block, writer.length() - reserved)?);
+        let written = read_frames(task, writer.pieces(block)?);
+        if fits {
+            writer.store(block, eviction)?;
+        }
+        Ok(Stream::chain(task, [Ok(written), Ok(input)].into_iter()))
     }
 }
 
@@ -94,7 +106,7 @@ fn read<B: Records>(task: &TaskEnv, block: BlockId) -> Result<Option<Stream<B>>>
 }
 
 /// Takes batches while the executor has room. Returns their size too if that was all of them.
-fn hold<B: Records>(input: &mut Stream<B>) -> Result<(Vec<Arc<B>>, Option<u64>)> {
+fn hold<B: Records>(input: &mut Stream<B>, block: BlockId) -> Result<(Vec<Arc<B>>, Option<u64>)> {
     let (mut batches, mut total) = (Vec::new(), 0);
     while let Some(batch) = input.next().transpose()? {
         // A copy has no spare capacity, pins no input buffer, and can be measured as it is made.
@@ -102,7 +114,7 @@ fn hold<B: Records>(input: &mut Stream<B>) -> Result<(Vec<Arc<B>>, Option<u64>)>
         batches.push(Arc::new(batch.duplicate()));
         let bytes = (thread_net_bytes() - before).max(batch.len() as i64) as u64;
         total += bytes;
-        if !input.task().reserve_storage(bytes) {
+        if !input.task().reserve(block, bytes)? {
             return Ok((batches, None));
         }
     }

@@ -117,6 +117,7 @@ impl<B: Records> Dataset<B> {
         if persistence.level != Some(StorageLevel::DiskOnly) {
             self.set_level(&mut persistence.level, StorageLevel::MemoryAndDisk)?;
         }
+        node.keep_cache();
         self.cut_after_next_job(label, Lost::<B>(node.label().to_string(), PhantomData))?;
         persistence.checkpoint = Some(Checkpoint { folder: None, is_complete: false });
         Ok(())
@@ -134,7 +135,7 @@ impl<B: Records> Dataset<B> {
             let missing: Vec<u32> =
                 (0..node.partitions()).filter(|index| !is_saved(index)).collect();
             if !missing.is_empty() {
-                application.run(&touch, missing, None, &mut |_| Ok(()))?;
+                application.run(&touch, missing, (None, false), &mut |_| Ok(()))?;
             }
             node.cut(replacement.clone());
             persistence.lock().checkpoint = Some(Checkpoint { folder, is_complete: true });

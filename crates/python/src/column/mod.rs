@@ -7,12 +7,13 @@
 
 mod convert;
 mod frame;
+mod groups;
 mod keys;
 mod order;
 mod packed;
 mod reader;
 
-use firesteel::front::{Batch, Groups, Optional, Pairs, Records};
+use firesteel::front::{Batch, Optional, Pairs, Records};
 use firesteel::{Result, Text};
 use pyo3::prelude::*;
 
@@ -241,12 +242,6 @@ into_column! {
 impl<K: IntoColumn, V: IntoColumn> IntoColumn for Pairs<K, V> {
     fn into_column(self) -> Result<Column> {
         Ok(Column::Tuples(vec![self.keys.into_column()?, self.values.into_column()?]))
-    }
-}
-
-impl IntoColumn for Groups<Column> {
-    fn into_column(self) -> Result<Column> {
-        Ok(Column::Lists(Ends::from_lengths(self.lengths), Box::new(self.values)))
     }
 }
 

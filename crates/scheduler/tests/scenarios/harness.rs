@@ -13,6 +13,7 @@ pub(crate) struct Rdd {
     dependencies: Rc<Vec<Dependency<Rdd>>>,
     persisted: bool,
     barrier: bool,
+    pinned: bool,
 }
 
 impl Rdd {
@@ -20,7 +21,7 @@ impl Rdd {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let id = RddId(NEXT.fetch_add(1, Ordering::Relaxed));
         let dependencies = Rc::new(dependencies);
-        Self { id, partitions, dependencies, persisted: false, barrier: false }
+        Self { id, partitions, dependencies, persisted: false, barrier: false, pinned: true }
     }
 
     pub(crate) fn source(partitions: u32) -> Self {
@@ -38,6 +39,11 @@ impl Rdd {
 
     pub(crate) fn shuffle(&self, partitions: u32) -> Self {
         Self::new(partitions, vec![Dependency::Shuffle(self.map())])
+    }
+
+    /// A shuffle that no handle of the user's pins.
+    pub(crate) fn passing_shuffle(&self) -> Self {
+        Self::new(1, vec![Dependency::Shuffle(Self { pinned: false, ..self.map() })])
     }
 
     pub(crate) fn persisted(self) -> Self {
@@ -64,6 +70,10 @@ impl Lineage for Rdd {
 
     fn is_persisted(&self) -> bool {
         self.persisted
+    }
+
+    fn is_pinned(&self) -> bool {
+        self.pinned
     }
 
     fn is_barrier(&self) -> bool {
@@ -135,7 +145,9 @@ impl Cluster {
 
     /// Sends an event, and tells each action that follows as a line of text.
     pub(crate) fn handle(&mut self, event: Event<Rdd>) -> Vec<String> {
-        self.scheduler.handle(event).into_iter().map(|action| self.carry_out(action)).collect()
+        let mut actions = self.scheduler.handle(event);
+        actions.retain(|action| !matches!(action, Action::ReleaseAncestors(_)));
+        actions.into_iter().map(|action| self.carry_out(action)).collect()
     }
 
     fn carry_out(&mut self, action: Action<Rdd>) -> String {
@@ -171,6 +183,8 @@ impl Cluster {
             }
             Action::AcceptTask { result: Some(index), job } => format!("result {index} of {job}"),
             Action::AcceptTask { result: None, .. } => "map output".to_owned(),
+            Action::ReleaseAncestors(_) => unreachable!(),
+            Action::DropOutput(_) => "drop output".to_owned(),
             Action::EndJob(job, Ok(())) => format!("job {job} done"),
             Action::EndJob(job, Err(JobFailure::Task(task))) => {
                 format!("job {job} failed after {} attempts", task.attempt + 1)

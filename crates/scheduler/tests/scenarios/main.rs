@@ -3,7 +3,7 @@
 
 mod harness;
 
-use firesteel_scheduler::{Event, JobId, Lineage, TaskOutcome};
+use firesteel_scheduler::{Event, ExecutorId, JobId, Lineage, TaskOutcome};
 use harness::{Cluster, Rdd};
 
 #[test]
@@ -188,4 +188,44 @@ fn lineage_that_is_deep_or_doubles_at_every_step_is_planned_quickly() {
     assert_eq!(cluster.drain().last().unwrap(), "job 0 done");
     // The test's own lineage type drops recursively, so take it apart from the end.
     while rdds.pop().is_some() {}
+}
+
+#[test]
+fn an_output_that_nothing_pins_is_dropped_as_soon_as_its_last_reader_is_done() {
+    let mut cluster = Cluster::new(&[1], 1);
+    let twice = Rdd::source(1).passing_shuffle().shuffle(1);
+    cluster.submit(&twice);
+    assert!(!cluster.finish(0, 0).contains(&"drop output".to_owned()));
+    assert_eq!(cluster.finish(1, 0)[..3], ["map output", "end 1", "drop output"]);
+    assert_eq!(cluster.drain(), ["result 0 of 0", "end 2", "job 0 done"]);
+}
+
+#[test]
+fn a_stage_that_misses_an_evicted_partition_lets_its_tasks_end_and_is_planned_again() {
+    let mut cluster = Cluster::new(&[2], 1);
+    let cached = Rdd::source(1).shuffle(3).persisted();
+    (0..3).for_each(|partition| cluster.cache(&cached, partition, 0));
+    cluster.submit(&cached);
+    cluster.handle(Event::PartitionEvicted {
+        rdd: cached.id(),
+        partition: 0,
+        executor: ExecutorId(0),
+    });
+    assert!(cluster.end(0, 0, TaskOutcome::FetchFailed).is_empty());
+    assert_eq!(
+        cluster.finish(0, 1),
+        ["result 1 of 0", "end 0", "start 1: 1 ShuffleMap reading 0", "launch 1.0 on 0"]
+    );
+    assert_eq!(cluster.finish(1, 0)[2], "start 0: 2 Result reading 1");
+    assert_eq!(cluster.drain(), ["result 2 of 0", "result 0 of 0", "end 0", "job 0 done"]);
+}
+
+#[test]
+fn a_stage_that_keeps_missing_blocks_fails_its_job() {
+    let mut cluster = Cluster::new(&[1], 1);
+    cluster.submit(&Rdd::source(1));
+    for _ in 0..3 {
+        assert_eq!(cluster.end(0, 0, TaskOutcome::FetchFailed)[2], "launch 0.0 on 0");
+    }
+    assert_eq!(cluster.end(0, 0, TaskOutcome::FetchFailed)[1], "job 0 failed after 1 attempts");
 }

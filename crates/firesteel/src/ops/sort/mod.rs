@@ -20,6 +20,7 @@ use super::merge::{Order, merge};
 use super::once::OncePerStage;
 use crate::batch::{Batch, Pairs, Records, SortKeys};
 use crate::plan::{Dataset, Operator, Sink, Split, Stream, Traits};
+use crate::spill::{Gauge, LazyFile, fill};
 
 const SAMPLE_PART: u32 = 0;
 const INDEX_PART: u32 = 1;
@@ -37,14 +38,13 @@ struct SortWrite<K, V> {
 impl<K: SortKeys, V: Records> Sink for SortWrite<K, V> {
     fn run(&self, split: &Split, output: &mut BlockWriter) -> Result<()> {
         let mut sample = KeySample::new(split.partition(), self.maps, self.reducers);
-        let mut run = Pairs::<K, V>::default();
-        for batch in split.input::<Pairs<K, V>>()? {
-            let batch = batch?;
-            sample.add(&batch.keys)?;
-            run.append(batch)?;
+        let (mut input, mut next_part) = (split.input::<Pairs<K, V>>()?, FIRST_CHUNK_PART);
+        let mut is_more = true;
+        while is_more {
+            let run;
+            (run, is_more) = fill(&mut input, |batch| sample.add(&batch.keys))?;
+            self.write_run(split.partition(), run, &mut next_part, output)?;
         }
-        let mut next_part = FIRST_CHUNK_PART;
-        self.write_run(split.partition(), run, &mut next_part, output)?;
         FrameWriter::write_one(SAMPLE_PART, &sample.finish(), output)
     }
 }
@@ -104,7 +104,7 @@ impl<K: SortKeys, V: Records> Operator for SortRead<K, V> {
                 });
             Stream::of(task, run)
         });
-        Ok(merge(task, runs.collect(), self.order))
+        merge(task, runs.collect(), self.order)
     }
 }
 
@@ -123,8 +123,23 @@ impl<K: SortKeys, V: Records> Dataset<Pairs<K, V>> {
     /// Sorts each partition stably by key, without a shuffle.
     pub fn sort_locally(&self, label: &Label, descending: bool) -> Self {
         let order = crate::Captured::new(Order { descending });
-        self.map_streams(label, Traits::SAME_KEYS, move |input, split| {
-            Ok(Stream::of(split.task(), std::iter::once(order.sort(input.concat()?))))
+        self.map_streams(label, Traits::SAME_KEYS, move |mut input, split| {
+            let (task, mut runs) = (split.task(), Vec::new());
+            let file = LazyFile::new(task);
+            loop {
+                let gauge = Gauge::new(task);
+                let (rows, is_more) = fill(&mut input, |_| Ok(()))?;
+                let (rows_per_batch, sorted) =
+                    (gauge.rows_per_batch(rows.len()), order.sort(rows)?);
+                if !is_more {
+                    runs.push(Stream::of(
+                        task,
+                        sorted.into_chunks(rows_per_batch).into_iter().map(Ok),
+                    ));
+                    return merge(task, runs, *order);
+                }
+                runs.push(file.write([Ok(sorted)])?.stream(task));
+            }
         })
     }
 }

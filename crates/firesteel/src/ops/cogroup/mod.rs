@@ -1,63 +1,32 @@
 //! Brings each key's values together: the machinery of `group_by_key`, `cogroup` and every join.
 
+mod groups;
+mod held;
+mod spilled;
+
 use std::marker::PhantomData;
 
 use firesteel_engine::{Label, Mapping, Result};
 use serde::{Deserialize, Serialize};
 
-use super::buckets::Buckets;
-use super::table::KeyTable;
-use crate::batch::{Batch, Groups, HashKeys, MAX_ROWS, Pairs, Records};
+pub use self::groups::{CoGrouped, Groups};
+use self::held::Held;
+use super::scatter::with_places;
+use crate::batch::{HashKeys, Pairs, Records};
 use crate::plan::{Blueprint, Dataset, Operator, Partitioning, Split, Stream, Traits};
-
-/// Keys with their values from the left and from the right.
-pub type CoGrouped<K, L, R> = Pairs<K, Pairs<Groups<L>, Groups<R>>>;
-
-/// The values of one input, each with its key's number.
-struct Side<V> {
-    values: V,
-    ids: Vec<u32>,
-}
-
-impl<V: Records> Side<V> {
-    fn read<K: HashKeys>(input: Stream<Pairs<K, V>>, table: &mut KeyTable<K>) -> Result<Self> {
-        let mut side = Self { values: V::default(), ids: Vec::new() };
-        for batch in input {
-            let Pairs { keys, values } = batch?;
-            table.number(keys, &mut side.ids)?;
-            side.values.append(values)?;
-        }
-        Ok(side)
-    }
-
-    fn into_groups(self, keys: usize) -> Groups<V> {
-        let Buckets { rows, lengths } = Buckets::of(&self.ids, keys);
-        let values = if self.ids.is_sorted() { self.values } else { self.values.reorder(&rows) };
-        Groups { lengths, values }
-    }
-}
 
 /// Keys come in the order first seen, the left input before the right, and values in input order.
 fn cogroup<K: HashKeys, L: Records, R: Records>(
     left: Stream<Pairs<K, L>>,
-    right: impl FnOnce() -> Result<Stream<Pairs<K, R>>>,
+    right: Stream<Pairs<K, R>>,
 ) -> Result<Stream<CoGrouped<K, L, R>>> {
-    let (task, mut table) = (left.task().clone(), KeyTable::new());
-    let (left, right) = (Side::read(left, &mut table)?, Side::read(right()?, &mut table)?);
-    let keys = table.into_keys();
-    let (left, right) = (left.into_groups(keys.len()), right.into_groups(keys.len()));
-
-    // A batch of groups is cut by its values, of which a key may have any number.
-    let (mut starts, mut rows) = (Vec::new(), usize::MAX);
-    for (key, (lefts, rights)) in left.lengths.iter().zip(&right.lengths).enumerate() {
-        if rows >= MAX_ROWS {
-            starts.push(key);
-            rows = 0;
-        }
-        rows += lefts + rights;
+    let task = left.task().clone();
+    let (mut left, mut right) = (with_places(left, false), with_places(right, true));
+    let held = Held::read(&mut left, &mut right, true)?;
+    if held.is_full {
+        return spilled::cogroup(&task, held, left, right);
     }
-    let all = Pairs { keys, values: Pairs { keys: left, values: right } };
-    Ok(Stream::of(&task, all.cut(starts.into_iter()).into_iter().map(Ok)))
+    Ok(Stream::of(&task, held.into_batches().into_iter().map(|placed| Ok(placed.values))))
 }
 
 #[derive(Serialize, Deserialize)]
@@ -68,7 +37,10 @@ impl<K: HashKeys, L: Records, R: Records> Operator for CoGroup<K, L, R> {
     type Output = CoGrouped<K, L, R>;
 
     fn compute(&self, split: &Split) -> Result<Stream<Self::Output>> {
-        cogroup(split.input()?, || split.parent(1, split.partition()))
+        let second = split.clone();
+        // It is opened only when the first has been read, so that the two never hold memory at once.
+        let right = std::iter::once_with(move || second.parent(1, second.partition()));
+        cogroup(split.input()?, Stream::chain(split.task(), right))
     }
 }
 
@@ -83,7 +55,7 @@ impl<K: HashKeys, V: Records> Dataset<Pairs<K, V>> {
             label,
             Traits::SAME_KEYS,
             |input, split| {
-                let nothing = || Ok(Stream::<Pairs<K, V>>::of(split.task(), std::iter::empty()));
+                let nothing = Stream::<Pairs<K, V>>::of(split.task(), std::iter::empty());
                 let keep_left =
                     |both: CoGrouped<K, V, V>| Pairs { keys: both.keys, values: both.values.keys };
                 Ok(cogroup(input, nothing)?.map_batches(move |both| Ok(keep_left(both))))

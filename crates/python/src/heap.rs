@@ -1,0 +1,45 @@
+//! Estimates the memory of the interpreter's objects, which the engine's allocator does not see.
+
+use std::cell::Cell;
+use std::time::Instant;
+
+use pyo3::prelude::*;
+
+use crate::raw;
+
+/// A typical small object. Larger ones, and numpy's arrays, come from `malloc` and are counted exactly.
+const SMALL_OBJECT_BYTES: i64 = 72;
+/// Counting walks the heap, so it may take only one part in so many of the time.
+const TIME_SHARE: u32 = 100;
+
+#[derive(Clone, Copy)]
+struct Sample {
+    valid_until: Instant,
+    /// What `malloc` reported, which wraps around, and the true figure that it stands for.
+    malloc: (i32, i64),
+    bytes: i64,
+}
+
+thread_local! {
+    static LAST: Cell<Option<Sample>> = const { Cell::new(None) };
+}
+
+/// The estimate, as of a moment ago.
+pub(crate) fn python_bytes() -> i64 {
+    let (last, start) = (LAST.get(), Instant::now());
+    if let Some(fresh) = last.filter(|last| start < last.valid_until) {
+        return fresh.bytes;
+    }
+    let count = |py: Python<'_>| py.import("sys")?.call_method0("getallocatedblocks")?.extract();
+    let small_objects: i64 = Python::attach(count).unwrap_or(0);
+    let (reported, (before, total)) =
+        (raw::malloc_bytes(), last.map_or((0, 0), |last| last.malloc));
+    let total = total + i64::from(reported.wrapping_sub(before));
+    let bytes = total + small_objects * SMALL_OBJECT_BYTES;
+    LAST.set(Some(Sample {
+        valid_until: start + start.elapsed() * TIME_SHARE,
+        malloc: (reported, total),
+        bytes,
+    }));
+    bytes
+}
