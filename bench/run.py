@@ -30,8 +30,10 @@ def time_workload(
     known = json.loads(Path(__file__).with_name("expected.json").read_text())
     expected = known[name] if (options.scale, options.seed) == (1, 1) else None
     runs: dict[str, list[Measurement]] = {label: [] for label in engines}
-    for _ in range(options.runs):
+    for turn in range(max(options.runs, options.peer_runs)):
         for label, engine in engines.items():
+            if turn >= (options.runs if label in RIVALS else options.peer_runs):
+                continue
             warm_page_cache(data)
             run = measure(*engine(name, data, options.master))
             # For other inputs there is no record, so the engines must agree with each other.
@@ -57,7 +59,8 @@ def main() -> None:
     parser.add_argument("--master", default="local[2]")
     parser.add_argument("--scale", type=float, default=1.0, help="1 is 0.8 GB of input")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--runs", type=int, default=3, help="the median is reported")
+    parser.add_argument("--runs", type=int, default=5, help="the median is reported")
+    parser.add_argument("--peer-runs", type=int, default=1, help="the same, for Spark")
     options = parser.parse_args()
 
     data = BUILD / f"data-scale{options.scale:g}-seed{options.seed}"

@@ -14,8 +14,8 @@ T = TypeVar("T")
 
 # A smaller value is unpickled for each task. A larger one is kept, and checked for changes.
 _KEPT_BYTES = 128 << 10
-# The memory of a larger array stays out of the pickle. Tasks map it from one file of their executor,
-# copy-on-write, so it is held once however many workers there are.
+# The memory of a larger array stays out of the pickle. Tasks map it from one file of their
+# executor, copy-on-write, so it is held once however many workers there are.
 _MAPPED_BYTES = 1 << 20
 _ALIGNMENT = 64
 

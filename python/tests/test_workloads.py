@@ -56,9 +56,11 @@ def test_the_word_count_example_prints_the_most_frequent_words():
 def test_the_other_examples(tmp_path):
     assert abs(float(example("pi").split()[-1]) - math.pi) < 0.005
     (tmp_path / "links").write_text("a b\nb c\nc b\n")
-    assert [line.split()[1] for line in example("pagerank", tmp_path / "links").splitlines()] == [
-        "b",
+    assert example("pagerank", tmp_path / "links").split() == [
+        f"{1 + 0.85**10:.4f}",
         "c",
+        "1.0000",
+        "b",
     ]
     (tmp_path / "points").write_text("0 0\n10 0\n0 10\n1 1\n12 0\n")
     assert example("kmeans", tmp_path / "points") == "0.500 0.500\n11.000 0.000\n0.000 10.000\n"

@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 use firesteel_engine::{Label, Result, TaskEnv};
 use serde::{Deserialize, Serialize};
 
-use super::scatter::{MAX_DEPTH, Placed, PlacedTable, Router, in_order, replay, with_places};
+use super::scatter::{MAX_DEPTH, PlacedPairs, PlacedTable, Router, in_order, replay, with_places};
 use crate::batch::{Batch, HashKeys, Pairs, Records};
 use crate::plan::{Dataset, Operator, Partitioning, Split, Stream, Traits};
 use crate::ship::Shippable;
@@ -74,14 +74,14 @@ impl<K: HashKeys, A: Aggregator> Operator for Aggregate<K, A> {
 
 /// Some keys' states, and their values that came after the spill.
 struct Bucket<K, F: Fold> {
-    states: Run<Placed<Pairs<K, F::States>>>,
-    values: Run<Placed<Pairs<K, F::Values>>>,
+    states: Run<PlacedPairs<K, F::States>>,
+    values: Run<PlacedPairs<K, F::Values>>,
     depth: u32,
 }
 
 enum Outcome<K, F: Fold> {
     /// All keys with their states, and how many of them make a batch.
-    Done(Placed<Pairs<K, F::States>>, usize),
+    Done(PlacedPairs<K, F::States>, usize),
     Scattered(Vec<Bucket<K, F>>),
 }
 
@@ -89,8 +89,8 @@ enum Outcome<K, F: Fold> {
 fn fold_keys<K: HashKeys, F: Fold>(
     task: &TaskEnv,
     fold: &mut F,
-    mut states: Option<Stream<Placed<Pairs<K, F::States>>>>,
-    mut values: Stream<Placed<Pairs<K, F::Values>>>,
+    mut states: Option<Stream<PlacedPairs<K, F::States>>>,
+    mut values: Stream<PlacedPairs<K, F::Values>>,
     (depth, rows): (u32, Option<usize>),
 ) -> Result<Outcome<K, F>> {
     let (mut table, mut gauge, mut ids) = (PlacedTable::new(), Gauge::new(task), Vec::new());

@@ -21,6 +21,7 @@ pub(super) const MAX_DEPTH: u32 = 8;
 
 /// Rows with their places in the input.
 pub(super) type Placed<B> = Pairs<Vec<u64>, B>;
+pub(super) type PlacedPairs<K, V> = Placed<Pairs<K, V>>;
 
 /// Numbers the rows of the first or the second input of an operator.
 pub(super) fn with_places<B: Records>(input: Stream<B>, is_second: bool) -> Stream<Placed<B>> {
@@ -57,7 +58,7 @@ impl<K: HashKeys> PlacedTable<K> {
     }
 
     /// Appends the number of each row's key to `ids`, and returns the rows' values.
-    pub(super) fn add<V>(&mut self, rows: Placed<Pairs<K, V>>, ids: &mut Vec<u32>) -> Result<V> {
+    pub(super) fn add<V>(&mut self, rows: PlacedPairs<K, V>, ids: &mut Vec<u32>) -> Result<V> {
         let Pairs { keys: places, values: Pairs { keys, values } } = rows;
         self.rows += places.len();
         self.table.number(keys, ids, |row| self.places.push(places[row]))?;
@@ -118,9 +119,9 @@ impl<K: HashKeys> Router<K> {
     pub(super) fn scatter<V: Records>(
         &mut self,
         task: &TaskEnv,
-        input: impl Iterator<Item = Result<Placed<Pairs<K, V>>>>,
+        input: impl Iterator<Item = Result<PlacedPairs<K, V>>>,
         apart: &mut RunWriter<V>,
-    ) -> Result<Vec<Run<Placed<Pairs<K, V>>>>> {
+    ) -> Result<Vec<Run<PlacedPairs<K, V>>>> {
         let file = LazyFile::new(task);
         let mut writers: Vec<_> = (0..self.buckets).map(|_| file.writer()).collect();
         let (mut input, mut is_done) = (input.fuse(), false);
@@ -146,7 +147,7 @@ pub(super) fn replay<K: Records, V: Records>(
     ids: Vec<u32>,
     values: V,
     rows_per_batch: usize,
-) -> impl Iterator<Item = Result<Placed<Pairs<K, V>>>> {
+) -> impl Iterator<Item = Result<PlacedPairs<K, V>>> {
     (0..ids.len()).step_by(rows_per_batch).map(move |first| {
         let rows = first..ids.len().min(first + rows_per_batch);
         let Pairs { keys: places, values: keys } = keys.gather(&ids[rows.clone()]);

@@ -9,7 +9,8 @@ use crate::pipelines::check_random_pipelines;
 use crate::{context, eventually};
 
 fn tight(master: &str, memory: &str) -> Context {
-    Context::builder().master(master).set("spark.executor.memory", memory).build().unwrap()
+    let builder = Context::builder().master(master).set("spark.executor.memory", memory);
+    builder.build().expect("the settings are valid")
 }
 
 fn bytes_under(path: &Path) -> u64 {

@@ -5,7 +5,7 @@ use firesteel_engine::Result;
 use super::{CoGrouped, Groups};
 use crate::batch::{Batch, HashKeys, Pairs, Records};
 use crate::ops::buckets::Buckets;
-use crate::ops::scatter::{Placed, PlacedTable};
+use crate::ops::scatter::{Placed, PlacedPairs, PlacedTable};
 use crate::plan::Stream;
 use crate::spill::Gauge;
 
@@ -20,7 +20,7 @@ impl<V: Records> Side<V> {
     /// Returns whether it has stopped because the gauge is full.
     fn read<K: HashKeys>(
         &mut self,
-        input: &mut Stream<Placed<Pairs<K, V>>>,
+        input: &mut Stream<PlacedPairs<K, V>>,
         table: &mut PlacedTable<K>,
         mut is_full: impl FnMut() -> Result<bool>,
     ) -> Result<bool> {
@@ -51,8 +51,8 @@ pub(super) struct Held<K, L, R> {
 
 impl<K: HashKeys, L: Records, R: Records> Held<K, L, R> {
     pub(super) fn read(
-        lefts: &mut Stream<Placed<Pairs<K, L>>>,
-        rights: &mut Stream<Placed<Pairs<K, R>>>,
+        lefts: &mut Stream<PlacedPairs<K, L>>,
+        rights: &mut Stream<PlacedPairs<K, R>>,
         may_stop: bool,
     ) -> Result<Self> {
         let (mut table, mut gauge) = (PlacedTable::new(), Gauge::new(lefts.task()));

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::held::Held;
 use super::{CoGrouped, Groups};
 use crate::batch::{Batch, HashKeys, Pairs, Records, all_rows};
-use crate::ops::scatter::{MAX_DEPTH, Placed, Router, in_order, replay};
+use crate::ops::scatter::{MAX_DEPTH, Placed, PlacedPairs, Router, in_order, replay};
 use crate::plan::Stream;
 use crate::spill::{LazyFile, Run};
 
@@ -18,8 +18,8 @@ use crate::spill::{LazyFile, Run};
 const HOT_SHARE: f64 = 0.2;
 
 struct Bucket<K, L, R> {
-    left: Run<Placed<Pairs<K, L>>>,
-    right: Run<Placed<Pairs<K, R>>>,
+    left: Run<PlacedPairs<K, L>>,
+    right: Run<PlacedPairs<K, R>>,
     depth: u32,
 }
 
@@ -35,8 +35,8 @@ struct Spilling<K, L, R> {
 pub(super) fn cogroup<K: HashKeys, L: Records, R: Records>(
     task: &TaskEnv,
     held: Held<K, L, R>,
-    left: Stream<Placed<Pairs<K, L>>>,
-    right: Stream<Placed<Pairs<K, R>>>,
+    left: Stream<PlacedPairs<K, L>>,
+    right: Stream<PlacedPairs<K, R>>,
 ) -> Result<Stream<CoGrouped<K, L, R>>> {
     let (buckets, results, large_groups) = Default::default();
     let mut spilling =
@@ -74,8 +74,8 @@ impl<K: HashKeys, L: Records, R: Records> Spilling<K, L, R> {
     fn scatter(
         &mut self,
         held: Held<K, L, R>,
-        lefts: Stream<Placed<Pairs<K, L>>>,
-        rights: Stream<Placed<Pairs<K, R>>>,
+        lefts: Stream<PlacedPairs<K, L>>,
+        rights: Stream<PlacedPairs<K, R>>,
         (depth, rows): (u32, Option<usize>),
     ) -> Result<()> {
         let Held { keys, left, right, rows_per_batch, .. } = held;
