@@ -2,10 +2,12 @@
 
 import functools
 import pickle
+import sys
 from operator import add
 
 import numpy
 import pytest
+from helpers import run, write_script
 
 TINY = {"spark.executor.memory": "256k"}
 
@@ -86,3 +88,44 @@ def test_a_long_loop_of_shuffles(sc):
     for _ in range(2000):
         pairs = pairs.map(lambda kv: (kv[0] + 1, kv[1])).reduceByKey(add)
     assert pairs.keys().sum() == 8006
+
+
+def test_large_groups_keep_their_order_in_products_caches_and_shuffles(make_context):
+    def results(sc):
+        left, right = (
+            sc.range(count, numSlices=2).map(lambda n: (n % 5 // 4, f"{n:0500}"))
+            for count in (500, 400)
+        )
+        products = left.join(right).values(), left.values().cartesian(right.values())
+        groups = left.groupByKey().cache()
+        return [
+            *(rdd.map(lambda both: (*map(int, both),)).collect() for rdd in products),
+            *(rdd.mapValues(list).collect() for rdd in (groups, groups, groups.repartition(3))),
+        ]
+
+    assert results(make_context("local[2]", TINY)) == results(make_context("local[2]"))
+
+
+def test_a_full_scratch_disk_is_named_and_left_empty(tmp_path):
+    if run("unshare", "-rm", "true", check=False).returncode:
+        pytest.skip("no right to mount a tmpfs")
+    script = write_script(
+        tmp_path,
+        """
+        import os, sys
+        from firesteel import SparkConf, SparkContext
+        conf = SparkConf().set("spark.executor.memory", "1m").set("spark.local.dir", sys.argv[1])
+        with SparkContext("local[2]", conf=conf) as sc:
+            try:
+                sc.range(50_000).map(lambda n: f"{n:01000}").sortBy(str).count()
+            except Exception as error:
+                print(error)
+            print(sc.range(10).sum(), end=" ")
+        print(os.listdir(sys.argv[1]))
+        """,
+    )
+    (disk := tmp_path / "disk").mkdir()
+    mounted = 'mount -t tmpfs -o size=4m tmpfs "$2" && exec "$0" "$1" "$2"'
+    output = run("unshare", "-rm", "sh", "-c", mounted, sys.executable, script, disk).stdout
+    assert f"scratch folder {disk}" in output and "spark.local.dir" in output
+    assert output.endswith("45 []\n")

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use firesteel::status::Event;
-use firesteel::{Context, StorageLevel, Text, capture};
+use firesteel::{Context, Group, Rdd, StorageLevel, Text, capture};
 
 use crate::pipelines::check_random_pipelines;
 use crate::{context, eventually};
@@ -45,8 +45,7 @@ fn spilling_changes_neither_order_nor_float_sums() {
 fn a_key_larger_than_the_budget_can_be_iterated_again() {
     let sc = tight("local[2]", "256k");
     let pairs = sc.range(0..200_000, 4).map(|n| (n % 2 * (n % 7 + 1), n));
-    let twice =
-        |group: firesteel::Group<i64>| (group.iter().is_sorted(), group.iter().sum::<i64>());
+    let twice = |group: Group<i64>| (group.iter().is_sorted(), group.iter().sum::<i64>());
     let groups = pairs.group_by_key().map_values(twice);
     assert_eq!(groups.lookup(&0).unwrap(), [(true, 9_999_900_000)]);
 
@@ -99,4 +98,23 @@ fn a_collect_past_the_limit_names_it_and_an_iterator_still_works() {
     let message = rows.collect().unwrap_err().to_string();
     assert!(message.contains("spark.driver.maxResultSize"), "{message}");
     assert_eq!(rows.to_local_iterator().map(|row| row.unwrap().len()).sum::<usize>(), 4_000_000);
+}
+
+#[test]
+fn large_groups_keep_their_order_in_products_caches_and_shuffles() {
+    let run = |sc: Context| {
+        let padded = |n: i64| (n % 5 / 4, format!("{n:0500}"));
+        let (left, right) = (sc.range(0..500, 2).map(padded), sc.range(0..400, 3).map(padded));
+        let short = |(a, b): (String, String)| format!("{} {}", &a[496..], &b[496..]);
+        let groups = left.group_by_key().cache();
+        let listed = |rdd: Rdd<(i64, Group<String>)>| {
+            Vec::from_iter(rdd.collect().unwrap().into_iter().map(|(_, group)| group.into_vec()))
+        };
+        (
+            left.join(&right).values().map(short).collect().unwrap(),
+            left.values().cartesian(&right.values()).map(short).collect().unwrap(),
+            [listed(groups.clone()), listed(groups.clone()), listed(groups.repartition(3))],
+        )
+    };
+    assert!(run(tight("local[2]", "64k")) == run(context("local[2]")));
 }
