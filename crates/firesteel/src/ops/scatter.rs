@@ -124,10 +124,12 @@ impl<K: HashKeys> Router<K> {
     ) -> Result<Vec<Run<PlacedPairs<K, V>>>> {
         let file = LazyFile::new(task);
         let mut writers: Vec<_> = (0..self.buckets).map(|_| file.writer()).collect();
-        let (mut input, mut is_done) = (input.fuse(), false);
-        while !is_done {
+        let mut input = input.fuse();
+        loop {
             let rows = super::shuffle::gather_batches(&mut input, 4 * MAX_ROWS)?;
-            is_done = rows.keys.is_empty();
+            if rows.keys.is_empty() {
+                return writers.into_iter().map(RunWriter::finish).collect();
+            }
             for_each_bucket(
                 &self.route(&rows.values.keys)?,
                 self.buckets + 1,
@@ -137,7 +139,6 @@ impl<K: HashKeys> Router<K> {
                 },
             )?;
         }
-        writers.into_iter().map(RunWriter::finish).collect()
     }
 }
 
