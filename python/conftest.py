@@ -1,9 +1,12 @@
 """Contexts for tests and for the examples in docstrings. There can be only one at a time."""
 
 import doctest
+import sys
 
 import firesteel
 import pytest
+from helpers import ROOT, run
+from workloads import SCALE
 
 CLUSTER = "local-cluster[2,1,1024]"
 
@@ -33,6 +36,17 @@ def sc(make_context):
 @pytest.fixture(params=["local[3]", CLUSTER])
 def either_sc(request, make_context):
     return make_context(request.param)
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    """The benchmark's input, at a small scale."""
+    folder = tmp_path_factory.mktemp("data")
+    generate = (
+        f"import generate, pathlib, sys; generate.generate(pathlib.Path(sys.argv[1]), {SCALE}, 1)"
+    )
+    run(sys.executable, "-c", generate, folder, cwd=ROOT / "bench")
+    return folder
 
 
 @pytest.fixture(autouse=True)

@@ -18,7 +18,7 @@ def main() -> None:
     role = sys.argv[-1]
     del sys.argv[1:]
     if role == "executor":
-        _native.run_executor()
+        _native.run_executor(sys.executable, [*arguments(), "workers"])
     else:
         # Tasks make millions of short-lived containers, and at the default threshold the collector
         # spends a third of some jobs on them. Freezing keeps it off the pages that workers share.

@@ -15,8 +15,9 @@ class Running:
         self.native = native
         self.environment = environment
         self.is_barrier = False
-        # By id, so that all functions of the task share one of each.
-        self.accumulators: dict[int, Any] = {}
+        # By id, so that the task's functions share them. Accumulators are by scope too, since the
+        # updates of a cached partition are counted with it.
+        self.accumulators: dict[tuple[int, int], Any] = {}
         self.broadcasts: dict[int, Any] = {}
 
     def check_application(self, number: int, what: str) -> None:
@@ -45,16 +46,10 @@ def begin(native: _native.Task) -> None:
     current = Running(native, _adopted[1])
 
 
-def end(has_succeeded: bool) -> list[tuple[int, bytes]]:
-    """Cleans up after a task, and returns what it has added to each accumulator."""
+def end() -> None:
+    """Cleans up after a task."""
     global current
-    task, current = current, None
+    current = None
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(AttributeError, OSError, ValueError):
             stream.flush()
-    if task is None or not has_succeeded:
-        return []
-    return [
-        (number, _pickling.dumps(accumulator._value, "an accumulator's value"))
-        for number, accumulator in task.accumulators.items()
-    ]

@@ -7,7 +7,7 @@ import threading
 import weakref
 from typing import Any, Generic, TypeVar
 
-from firesteel import _native, _task
+from firesteel import _native, _pickling, _task
 
 T = TypeVar("T")
 
@@ -50,7 +50,7 @@ class AddingAccumulatorParam(AccumulatorParam[Any]):
 
 
 class Accumulator(Generic[T]):
-    """A total that tasks add to. A task's additions count once it has succeeded.
+    """A total that tasks add to. A task that is retried or recovered counts once.
 
     >>> total = sc.accumulator(0)
     >>> sc.range(5).foreach(total.add)
@@ -113,7 +113,12 @@ def _in_task(application: int, aid: int, zero: T, param: AccumulatorParam[T]) ->
     share: Accumulator[T] = Accumulator.__new__(Accumulator)
     share._application, share.aid, share._native = application, aid, None
     share._value, share.accum_param = zero, param
-    if _task.current is not None:
-        _task.current.check_application(application, "an accumulator")
-        share = _task.current.accumulators.setdefault(aid, share)
-    return share
+    if (task := _task.current) is None:
+        return share
+    task.check_application(application, "an accumulator")
+    shared: Accumulator[T] = task.accumulators.setdefault((aid, task.native.update_scope()), share)
+    if shared is share:
+        task.native.collect_later(
+            aid, lambda: _pickling.dumps(share._value, "an accumulator's value")
+        )
+    return shared

@@ -72,11 +72,12 @@ class StatusTracker:
 
     def getStageInfo(self, stageId: int) -> SparkStageInfo | None:
         """A stage, if it is remembered."""
-        stages = self._application.stages()
-        found = (SparkStageInfo(s, 0, name, *tasks) for s, name, _, tasks in stages if s == stageId)
-        return next(found, None)
+        for stage, name, _, (*tasks, attempt) in self._application.stages():
+            if stage == stageId:
+                return SparkStageInfo(stage, attempt, name, *tasks)
+        return None
 
     def getExecutorInfos(self) -> list[SparkExecutorInfo]:
         """The live executors."""
         executors = self._application.executors()
-        return [SparkExecutorInfo("localhost", 0, 0, running) for _, _, running in executors]
+        return [SparkExecutorInfo(host, 0, 0, running) for host, _, running in executors]

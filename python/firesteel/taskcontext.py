@@ -35,7 +35,7 @@ class TaskContext:
         return self._partition
 
     def attemptNumber(self) -> int:
-        """How many attempts failed before this one."""
+        """How many attempts at the partition came before this one."""
         return self._attempt
 
     def taskAttemptId(self) -> int:

@@ -5,6 +5,7 @@ import textwrap
 import time
 from pathlib import Path
 
+ROOT = Path(__file__).parents[2]
 MASTERS = ["local[2]", "local-cluster[2,1,1024]"]
 COMMAND = str(Path(sys.executable).with_name("firesteel"))
 
@@ -21,8 +22,8 @@ def write_script(folder, source, name="job.py"):
     return str(folder / name)
 
 
-def run(*command, check=True, **options):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+def run(*command, check=True, timeout=120, **options):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
     assert not check or done.returncode == 0, done.stderr
     return done
 

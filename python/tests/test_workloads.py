@@ -4,45 +4,18 @@ import collections
 import json
 import math
 import sys
-from pathlib import Path
 
 import pytest
-from helpers import MASTERS, run
-
-ROOT = Path(__file__).parents[2]
-EXPECTED = json.loads((ROOT / "bench/expected.json").read_text())
-# What PySpark 4.3.0 gives at this scale.
-SCALE = 0.01
-EXPECTED |= json.loads(
-    Path(__file__).with_name("fixtures").joinpath("small-digests.json").read_text()
-)
-
-
-def example(name, *arguments):
-    return run(
-        "cargo", "run", "--quiet", "--example", name, "--", *map(str, arguments), cwd=ROOT
-    ).stdout
-
-
-@pytest.fixture(scope="module")
-def data(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("data")
-    generate = (
-        f"import generate, pathlib, sys; generate.generate(pathlib.Path(sys.argv[1]), {SCALE}, 1)"
-    )
-    run(sys.executable, "-c", generate, folder, cwd=ROOT / "bench")
-    return folder
+from helpers import MASTERS, ROOT, run
+from workloads import EXPECTED, command, example
 
 
 @pytest.mark.parametrize("master", MASTERS)
 @pytest.mark.parametrize("name", EXPECTED)
 def test_both_fronts_give_the_expected_digest(data, name, master):
-    arguments = [name, data, "--master", master]
-    python = run(
-        sys.executable, "-m", "firesteel", ROOT / "bench/programs/jobs.py", *arguments
-    ).stdout
-    assert json.loads(python)["digest"] == EXPECTED[name]
-    assert json.loads(example("workloads", *arguments))["digest"] == EXPECTED[name]
+    for front in ("python", "rust"):
+        report = run(*command(front), name, data, "--master", master).stdout
+        assert json.loads(report)["digest"] == EXPECTED[name]
 
 
 def test_the_word_count_example_prints_the_most_frequent_words():

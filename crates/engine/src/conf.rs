@@ -2,26 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, ErrorKind, Master, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// The variable in which `firesteel submit` hands its settings to the program.
 const SUBMITTED: &str = "FIRESTEEL_CONF";
 
-const OWN_SETTINGS: [&str; 2] = ["firesteel.text.encoding", "firesteel.text.errors"];
+const OWN_SETTINGS: &[&str] =
+    &["firesteel.executor.startTimeout", "firesteel.text.encoding", "firesteel.text.errors"];
 
 /// Ignoring these would leave users believing in a protection that they do not have.
-const PROTECTIONS_NOT_GIVEN: [&str; 6] = [
-    "spark.acls.enable",
-    "spark.authenticate.enableSaslEncryption",
-    "spark.io.encryption.enabled",
-    "spark.network.crypto.enabled",
-    "spark.ssl.enabled",
-    "spark.ssl.rpc.enabled",
-];
+const PROTECTIONS_NOT_GIVEN: [&str; 2] = ["spark.acls.enable", "spark.io.encryption.enabled"];
 
 /// An application's settings. Spark settings that only a JVM needs are accepted and ignored.
 ///
@@ -79,29 +73,50 @@ impl Conf {
         })
     }
 
-    fn count(&self, name: &str) -> Result<Option<u32>> {
+    /// A setting that is a whole number of 1 or more.
+    pub fn count(&self, name: &str) -> Result<Option<u32>> {
         let parse = |text: &str| text.parse().ok().map(NonZero::get);
         self.parsed(name, "a whole number of 1 or more", parse)
     }
 
-    /// A size such as `512m`. As in Spark, units are powers of 1,024.
-    fn size(&self, name: &str, bare_unit: u64) -> Result<Option<u64>> {
+    /// A setting that is `true` or `false`.
+    pub fn flag(&self, name: &str) -> Result<Option<bool>> {
+        self.parsed(name, "true or false", |text| text.to_ascii_lowercase().parse().ok())
+    }
+
+    /// A size such as `512m`, in bytes. As in Spark, units are powers of 1,024.
+    pub fn size(&self, name: &str, bare_unit: u64) -> Result<Option<u64>> {
         self.parsed(name, "a size such as 512m or 4g", |text| {
-            let digits = text.trim_end_matches(char::is_alphabetic);
-            let unit = match text[digits.len()..].to_ascii_lowercase().as_str() {
-                "" => bare_unit,
-                "b" => 1,
-                "k" | "kb" => 1 << 10,
-                "m" | "mb" => 1 << 20,
-                "g" | "gb" => 1 << 30,
-                "t" | "tb" => 1 << 40,
-                _ => return None,
-            };
-            digits.parse::<u64>().ok()?.checked_mul(unit)
+            with_unit(text, |unit| match unit {
+                "" => Some(bare_unit),
+                "b" => Some(1),
+                "k" | "kb" => Some(1 << 10),
+                "m" | "mb" => Some(1 << 20),
+                "g" | "gb" => Some(1 << 30),
+                "t" | "tb" => Some(1 << 40),
+                _ => None,
+            })
         })
     }
 
-    fn check_names(&self) -> Result<()> {
+    /// A time such as `30s`.
+    pub fn time(&self, name: &str, bare_unit: Duration) -> Result<Option<Duration>> {
+        self.parsed(name, "a time such as 500ms, 30s or 10min", |text| {
+            let microseconds = with_unit(text, |unit| match unit {
+                "" => Some(bare_unit.as_micros() as u64),
+                "us" => Some(1),
+                "ms" => Some(1_000),
+                "s" => Some(1_000_000),
+                "m" | "min" => Some(60_000_000),
+                "h" => Some(3_600_000_000),
+                "d" => Some(86_400_000_000),
+                _ => None,
+            });
+            microseconds.map(Duration::from_micros)
+        })
+    }
+
+    pub(crate) fn check_names(&self) -> Result<()> {
         for (name, value) in self.iter() {
             let invalid = |message| Error::new(ErrorKind::InvalidArgument, message);
             if name.starts_with("firesteel.") && !OWN_SETTINGS.contains(&name) {
@@ -117,82 +132,7 @@ impl Conf {
     }
 }
 
-/// The settings that the engine itself obeys, checked once at the start.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Settings {
-    pub(crate) max_failures: u32,
-    pub(crate) default_parallelism: Option<u32>,
-    /// The budget of each executor, or none for a share of what the machine has.
-    pub(crate) memory: Option<u64>,
-    pub(crate) max_direct_result: u64,
-    pub(crate) max_result: u64,
-    pub(crate) local_dir: PathBuf,
-}
-
-impl Settings {
-    pub(crate) fn new(conf: &Conf, master: Master) -> Result<Self> {
-        conf.check_names()?;
-        let executor_memory = conf.size("spark.executor.memory", 1 << 20)?;
-        let (max_failures, memory) = match master {
-            Master::Local { max_failures, .. } => {
-                (max_failures, executor_memory.or(conf.size("spark.driver.memory", 1 << 20)?))
-            }
-            Master::LocalCluster { megabytes, .. } => (
-                conf.count("spark.task.maxFailures")?.unwrap_or(4),
-                executor_memory.or(Some(u64::from(megabytes) << 20)),
-            ),
-        };
-        let local_dir = conf.get("spark.local.dir").and_then(|list| list.split(',').next());
-        let local_dir = local_dir.map_or_else(std::env::temp_dir, PathBuf::from);
-        Ok(Self {
-            max_failures,
-            default_parallelism: conf.count("spark.default.parallelism")?,
-            memory,
-            max_direct_result: conf.size("spark.task.maxDirectResultSize", 1)?.unwrap_or(1 << 20),
-            max_result: match conf.size("spark.driver.maxResultSize", 1)? {
-                Some(0) => u64::MAX,
-                limit => limit.unwrap_or(1 << 30),
-            },
-            local_dir: std::path::absolute(&local_dir).unwrap_or(local_dir),
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn settings(name: &str, value: &str) -> Result<Settings> {
-        let mut conf = Conf::default();
-        conf.set(name, value);
-        Settings::new(&conf, "local".parse()?)
-    }
-
-    #[test]
-    fn sizes_are_read_as_spark_reads_them() {
-        for (text, bytes) in
-            [("4g", 4 << 30), ("512M", 512 << 20), ("64kb", 64 << 10), ("2", 2 << 20)]
-        {
-            assert_eq!(settings("spark.driver.memory", text).unwrap().memory, Some(bytes));
-        }
-        assert_eq!(settings("spark.driver.maxResultSize", "0").unwrap().max_result, u64::MAX);
-    }
-
-    #[test]
-    fn a_bad_setting_is_refused_by_name() {
-        for (name, value) in [
-            ("spark.executor.memory", "lots"),
-            ("spark.executor.memory", "99999999999t"),
-            ("spark.default.parallelism", "0"),
-            ("firesteel.text.encodng", "utf-8"),
-            ("spark.io.encryption.enabled", "True"),
-        ] {
-            assert!(settings(name, value).unwrap_err().message().contains(name));
-        }
-    }
-
-    #[test]
-    fn jvm_settings_are_ignored() {
-        assert!(settings("spark.serializer", "org.apache.spark.serializer.KryoSerializer").is_ok());
-    }
+fn with_unit(text: &str, worth: impl FnOnce(&str) -> Option<u64>) -> Option<u64> {
+    let digits = text.trim_end_matches(char::is_alphabetic);
+    digits.parse::<u64>().ok()?.checked_mul(worth(&text[digits.len()..].to_ascii_lowercase())?)
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use bytes::Bytes;
+use firesteel_scheduler::Missing;
 use serde::{Deserialize, Serialize};
 
 /// The result of anything that can fail in firesteel.
@@ -34,8 +35,10 @@ pub enum ErrorKind {
     Stopped,
     /// An executor or a worker process died.
     ProcessLost,
-    /// A block could not be read from the executor that should hold it.
+    /// A block was lost or damaged, and could not be computed again.
     FetchFailed,
+    /// An input was lost and came out differently, after the action had acted on part of it.
+    RolledBack,
     /// The job passes a stated limit.
     LimitExceeded,
     /// Firesteel broke one of its own rules.
@@ -60,6 +63,7 @@ struct Details {
     place: Option<String>,
     hint: Option<String>,
     payload: Option<Bytes>,
+    missing: Option<Missing>,
 }
 
 impl Error {
@@ -67,13 +71,49 @@ impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         let message = message.to_string();
-        Self(Box::new(Details { kind, message, place: None, hint: None, payload: None }))
+        Self(Box::new(Details {
+            kind,
+            message,
+            place: None,
+            hint: None,
+            payload: None,
+            missing: None,
+        }))
     }
 
     /// An error for a broken invariant.
     #[cold]
     pub fn internal(message: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Internal, message).hint("report this as a bug in firesteel")
+    }
+
+    /// A failure to read a block. With `missing` that is computed again, and without it the task is.
+    #[cold]
+    pub fn fetch_failed(message: impl fmt::Display, missing: Option<Missing>) -> Self {
+        let mut error = Self::new(ErrorKind::FetchFailed, message);
+        error.0.missing = missing;
+        error
+    }
+
+    /// The error of an action that cannot start again, when a rollback has voided its input.
+    #[cold]
+    pub fn rolled_back() -> Self {
+        let message = "a lost map output was computed again and may differ, \
+                       but records from the old one have already been handed to your code";
+        Self::new(ErrorKind::RolledBack, message).hint(
+            "make the functions before the shuffle repeatable (seed their randomness), \
+             or checkpoint the RDD first",
+        )
+    }
+
+    pub(crate) fn missing(&self) -> Option<Missing> {
+        self.0.missing
+    }
+
+    /// The same failure, of a block that only its own task can make again.
+    pub(crate) fn beyond_recomputing(mut self) -> Self {
+        self.0.missing = None;
+        self
     }
 
     /// Adds what the user can do about it.

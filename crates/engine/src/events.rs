@@ -14,6 +14,8 @@ pub enum Event {
     ExecutorJoined {
         /// The executor.
         executor: ExecutorId,
+        /// The name of its host.
+        host: String,
         /// How many tasks it runs at once.
         slots: u32,
     },
@@ -21,6 +23,18 @@ pub enum Event {
     ExecutorLost {
         /// The executor.
         executor: ExecutorId,
+        /// Why, as far as that is known.
+        reason: String,
+    },
+    /// An executor keeps failing or cannot be reached, and gets no tasks for a while.
+    ExecutorExcluded {
+        /// The executor.
+        executor: ExecutorId,
+    },
+    /// A rollback has voided a job's results so far, and they are computed again.
+    JobRestarted {
+        /// The job.
+        job: JobId,
     },
     /// An action has submitted a job.
     JobStarted {
@@ -35,13 +49,15 @@ pub enum Event {
     StageStarted {
         /// The stage.
         stage: StageId,
-        /// The oldest job that needs it.
+        /// How often it was started before.
+        attempt: u32,
+        /// A job that needs it.
         job: JobId,
         /// Its last operator and the line that called it.
         name: String,
         /// What its tasks do.
         kind: StageKind,
-        /// How many tasks it has.
+        /// How many of its tasks are unfinished.
         tasks: u32,
     },
     /// A stage did not run, because its output existed.

@@ -11,6 +11,7 @@ mod driver;
 mod error;
 mod events;
 mod executor;
+mod launcher;
 mod lineage;
 mod master;
 mod memory;
@@ -18,6 +19,7 @@ mod net;
 mod program;
 mod protocol;
 mod scratch;
+mod settings;
 mod status;
 mod task;
 mod task_binary;
@@ -31,16 +33,34 @@ pub use error::{Error, ErrorKind, IoContext, Result};
 pub use events::{Event, JobStatus, ResultRoute, TaskMetrics};
 pub use executor::run_executor;
 pub use firesteel_scheduler::{
-    Dependency, ExecutorId, JobId, Lineage, Mapping, RddId, ShuffleId, StageId, StageKind, Task,
-    TaskId,
+    CachedPartition, Dependency, ExecutorId, Generation, JobId, Lineage, Mapping, Missing, RddId,
+    ShuffleId, StageId, StageKind, Task, TaskId,
 };
+pub use launcher::{Exit, LaunchPlan, Launcher, Processes, Ticket};
 pub use lineage::{Label, Layer, Node, Recipe};
 pub use master::Master;
 pub use memory::Allowance;
 pub use program::{CommandLine, Loader, Program, TaskCode};
-pub use protocol::JobProperties;
+pub use protocol::{JobProperties, ResultUse};
 pub use scratch::SweptDir;
 pub use status::{ExecutorInfo, JobInfo, StageInfo, StatusTracker};
-pub use task::{BlockWriter, Extent, Pieces, SpillFile, TaskEnv};
+pub use task::{BlockWriter, Extent, Pieces, SpillFile, TaskEnv, UpdateScope};
 pub use task_binary::{Step, TaskBinary};
 pub use worker::{Forked, serve_forks, serve_tasks};
+
+/// Reads the bytes as frames of each kind of message, for the fuzzer.
+#[cfg(fuzzing)]
+pub fn fuzz_frames(bytes: &[u8]) {
+    fn read<M: serde::de::DeserializeOwned>(bytes: &[u8]) {
+        let mut channel = net::Channel::new(std::io::Cursor::new(bytes.to_vec()));
+        while channel.receive::<M>().is_ok() {}
+    }
+    read::<protocol::Purpose>(bytes);
+    read::<protocol::Welcome>(bytes);
+    read::<protocol::ToDriver>(bytes);
+    read::<protocol::ToExecutor>(bytes);
+    read::<blocks::Query>(bytes);
+    read::<Result<Option<Vec<blocks::Found>>>>(bytes);
+    read::<task::Request>(bytes);
+    read::<TaskBinary>(bytes);
+}

@@ -133,11 +133,12 @@ impl Node {
         if layer == Layer::Cache {
             self.set_output(if recipe.is_some() { Output::Cache } else { Output::Nothing });
         }
+        self.0.claim.expect_blocks();
         self.0.body.lock().layers[layer as usize] = recipe;
     }
 
     /// Replaces the node's operator and all its ancestors with a recipe that needs no parent.
-    pub fn cut(&self, recipe: Recipe) {
+    pub(crate) fn cut(&self, recipe: Recipe) {
         let mut body = self.0.body.lock();
         body.recipe = recipe;
         body.layers[Layer::Checkpoint as usize] = None;
@@ -165,6 +166,10 @@ impl Lineage for Node {
 
     fn is_persisted(&self) -> bool {
         self.0.body.lock().layers[Layer::Cache as usize].is_some()
+    }
+
+    fn is_kept(&self) -> bool {
+        self.0.body.lock().layers.iter().any(Option::is_some)
     }
 
     fn is_pinned(&self) -> bool {

@@ -16,7 +16,7 @@ const MAX_SLOTS: u32 = 4096;
 /// assert_eq!(master, Master::Local { slots: 4, max_failures: 2 });
 /// # Ok::<(), firesteel_engine::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Master {
     /// One executor, in the driver's process.
     Local {
@@ -34,18 +34,26 @@ pub enum Master {
         /// The memory budget of each.
         megabytes: u32,
     },
+    /// Other hosts, through the [`Launcher`](crate::Launcher) that this URL names.
+    Cluster(String),
 }
 
 impl Master {
-    /// Tasks run at once by all executors together.
-    pub fn total_slots(self) -> u32 {
-        match self {
-            Self::Local { slots, .. } => slots,
-            Self::LocalCluster { executors, slots, .. } => executors.saturating_mul(slots),
+    /// Tasks run at once by all executors together, if the URL says.
+    pub(crate) fn total_slots(&self) -> Option<u32> {
+        match *self {
+            Self::Local { slots, .. } => Some(slots),
+            Self::LocalCluster { executors, slots, .. } => Some(executors.saturating_mul(slots)),
+            Self::Cluster(_) => None,
         }
     }
 
     fn parse(url: &str) -> Option<Self> {
+        if url == "slurm"
+            || ["k8s://", "ray://", "listen://"].iter().any(|start| url.starts_with(start))
+        {
+            return Some(Self::Cluster(url.to_owned()));
+        }
         let (name, arguments) = match url.split_once('[') {
             Some((name, rest)) => {
                 (name, rest.strip_suffix(']')?.split(',').map(str::trim).collect())
@@ -76,11 +84,11 @@ impl FromStr for Master {
         let invalid = |message| Error::new(ErrorKind::InvalidArgument, message);
         let master = Self::parse(url.trim()).ok_or_else(|| {
             invalid(format!("unknown master `{url}`")).hint(
-                "use local, local[N], local[*], local[N,ATTEMPTS] or \
-                 local-cluster[EXECUTORS,CORES,MB], with numbers of 1 or more",
+                "use local, local[N], local[*], local[N,ATTEMPTS] or local-cluster[EXECUTORS,CORES,MB], \
+                 with numbers of 1 or more; or slurm, k8s://URL, ray://ADDRESS or listen://HOST:PORT",
             )
         })?;
-        if master.total_slots() > MAX_SLOTS {
+        if master.total_slots() > Some(MAX_SLOTS) {
             let message = format!("master `{url}` asks for over {MAX_SLOTS} slots on one machine");
             return Err(invalid(message).hint("use local[*] for one slot per core"));
         }

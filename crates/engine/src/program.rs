@@ -21,8 +21,8 @@ pub type Loader = fn(TaskBinary) -> Result<Arc<dyn TaskCode>>;
 /// The code that an application's tasks are made of.
 #[derive(Clone, Debug)]
 pub struct Program {
-    /// Tells this build from all others. Processes of different builds refuse each other.
-    pub build_id: fn() -> Result<Vec<u8>>,
+    /// Names this build in words. Processes whose names differ refuse each other, and say both.
+    pub build: fn() -> Result<String>,
     /// Runs in each executor, or in each worker if there are workers.
     pub load: Loader,
     /// Starts a process that calls [`run_executor`](crate::run_executor).

@@ -1,48 +1,59 @@
 //! The messages between the driver and an executor.
 
+use std::ffi::OsString;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use firesteel_scheduler::{MapStatuses, RemotePartition};
+use firesteel_scheduler::{CachedPartition, MapStatuses};
 use serde::{Deserialize, Serialize};
 
-use crate::blocks::{CacheChange, Owner};
-use crate::conf::Settings;
-use crate::net::Secret;
+use crate::blocks::Owner;
+use crate::settings::Settings;
 use crate::{
-    BlockId, CommandLine, ExecutorId, RddId, Result, ShuffleId, StageId, StageKind, Task, TaskId,
-    TaskMetrics,
+    BlockId, ExecutorId, RddId, Result, ShuffleId, StageId, StageKind, Task, TaskId, TaskMetrics,
 };
 
 /// The driver's id as a holder of blocks. Under a local master it is the executor's too.
 pub(crate) const DRIVER: ExecutorId = ExecutorId(0);
 
-/// What a new executor process reads from its standard input, where no other user can see it.
+/// Accumulators' ids, each with something to add to it.
+pub(crate) type Updates = Vec<(u64, Bytes)>;
+
+/// The first message on a connection.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Bootstrap {
-    pub(crate) id: ExecutorId,
-    pub(crate) slots: u32,
-    pub(crate) settings: Settings,
-    pub(crate) fork_server: Option<CommandLine>,
-    pub(crate) driver: SocketAddr,
-    pub(crate) secret: Secret,
+pub(crate) enum Purpose {
+    /// Answered with a [`Welcome`].
+    Join(Hello),
+    ReadBlocks,
 }
 
-/// An executor's first message.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Hello {
-    pub(crate) id: ExecutorId,
+    /// The id on its ticket. An executor that was started by hand has none.
+    pub(crate) executor: Option<ExecutorId>,
+    pub(crate) host: String,
+    pub(crate) slots: u32,
     pub(crate) block_server: SocketAddr,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Welcome {
+    pub(crate) id: ExecutorId,
+    pub(crate) settings: Settings,
+    /// Variables for its workers.
+    pub(crate) environment: Vec<(OsString, OsString)>,
+    /// Where the other executors' block servers are.
+    pub(crate) peers: Vec<(ExecutorId, SocketAddr)>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum ToExecutor {
-    /// Where the block servers are.
-    Peers(Vec<(ExecutorId, SocketAddr)>),
+    PeerJoined(ExecutorId, SocketAddr),
+    PeerLost(ExecutorId),
     /// Sent once per executor, before the stage's first task there.
     Stage(Arc<StageDescription>, Vec<(ShuffleId, MapStatuses)>),
-    Launch(Task, Vec<RemotePartition>),
+    Launch(Task, Vec<(CachedPartition, ExecutorId)>),
     Kill(TaskId),
     Gathered(TaskId, Vec<Bytes>),
     ForgetStage(StageId),
@@ -51,7 +62,14 @@ pub(crate) enum ToExecutor {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum ToDriver {
-    Ended { task: Task, report: TaskReport, cache_changes: Vec<CacheChange> },
+    Heartbeat,
+    Ended(Task, TaskReport),
+    Cached(CachedPartition),
+    Evicted(CachedPartition),
+    /// Dropped like an evicted partition, but through a failure.
+    Damaged(CachedPartition),
+    /// What a task has added to accumulators in computing a partition that it now stores.
+    Accumulated(Task, CachedPartition, Updates),
     AllGather(Task, Bytes),
 }
 
@@ -72,20 +90,20 @@ pub(crate) struct StageDescription {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct TaskReport {
     pub(crate) output: Result<TaskOutput>,
-    pub(crate) accumulated: Vec<(u64, Bytes)>,
+    pub(crate) updates: Updates,
     pub(crate) metrics: TaskMetrics,
 }
 
 impl TaskReport {
     pub(crate) fn failed(error: crate::Error) -> Self {
-        Self { output: Err(error), accumulated: Vec::new(), metrics: TaskMetrics::default() }
+        Self { output: Err(error), updates: Vec::new(), metrics: TaskMetrics::default() }
     }
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum TaskOutput {
-    /// The map output is in the executor's block manager.
-    Shuffle,
+    /// The map output, which has this fingerprint, is in the executor's block manager.
+    Shuffle(u64),
     Direct(Vec<Bytes>),
     Indirect(BlockId),
 }
@@ -99,11 +117,24 @@ pub struct JobProperties {
     pub local: std::collections::BTreeMap<String, String>,
     /// Whatever a front wants each task to know about the driver's process.
     pub environment: Bytes,
-    /// Whether results are read bit by bit, so that `spark.driver.maxResultSize` need not apply.
-    pub is_streamed: bool,
+    /// What becomes of the results.
+    pub results: ResultUse,
+}
+
+/// What an action does with its results.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ResultUse {
+    /// It holds them all until the job ends.
+    #[default]
+    Held,
+    /// It reads them bit by bit, so that `spark.driver.maxResultSize` need not apply.
+    Streamed,
+    /// Its tasks act on the world, so that a rollback cannot start it again.
+    Effects,
 }
 
 impl JobProperties {
     /// The local property that holds the job group.
     pub const GROUP: &str = "spark.jobGroup.id";
+    pub(crate) const POOL: &str = "spark.scheduler.pool";
 }

@@ -1,7 +1,7 @@
 //! Folders and files that do not outlive their process, even if it is killed.
 
 use std::fs;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -91,7 +91,7 @@ pub(crate) struct Scratch {
 #[derive(Debug)]
 enum State {
     Unused,
-    Open { folder: SweptDir, files: u64 },
+    Open { folder: SweptDir, held: fs::File, files: u64 },
     Closed,
 }
 
@@ -103,12 +103,17 @@ impl Scratch {
     /// Picks a name for a new file.
     pub(crate) fn file(&self) -> Result<ScratchFile> {
         let mut state = self.state.lock();
-        if let State::Unused = *state {
+        // A cleaner of temporary folders may have removed it. Its name is known to all by now.
+        let is_gone = |held: &fs::File| held.metadata().is_ok_and(|folder| folder.nlink() == 0);
+        if matches!(&*state, State::Unused)
+            || matches!(&*state, State::Open { held, .. } if is_gone(held))
+        {
             let folder = SweptDir::create(&self.parent, "firesteel-", 0o700)
                 .map_err(|error| error.hint("point spark.local.dir at a folder you can write"))?;
-            *state = State::Open { folder, files: 0 };
+            let held = in_scratch(folder.path(), fs::File::open(folder.path()))?;
+            *state = State::Open { folder, held, files: 0 };
         }
-        let State::Open { folder, files } = &mut *state else {
+        let State::Open { folder, files, .. } = &mut *state else {
             return Err(Error::new(ErrorKind::Stopped, "the executor has been stopped"));
         };
         *files += 1;
@@ -135,4 +140,15 @@ impl Drop for ScratchFile {
         // It may never have been written, or have gone with its folder.
         let _ = fs::remove_file(&self.0);
     }
+}
+
+/// Explains a failure to write the scratch file at `path`.
+pub(crate) fn in_scratch<T>(path: &Path, result: std::io::Result<T>) -> Result<T> {
+    let folder = path.parent().unwrap_or(path);
+    let result = result.cannot(|| format!("write in the scratch folder {}", folder.display()));
+    result.map_err(|error| match error.kind() {
+        // It has been removed under the task, whose next attempt gets a new one.
+        ErrorKind::NotFound => Error::fetch_failed(error.message(), None),
+        _ => error.hint("free some space there, or point spark.local.dir at a larger disk"),
+    })
 }

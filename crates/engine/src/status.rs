@@ -32,6 +32,8 @@ pub struct StageInfo {
     pub id: StageId,
     /// Its last operator and the line that called it.
     pub name: String,
+    /// How often it was started before its latest attempt.
+    pub attempt: u32,
     /// Whether tasks of it may still be launched.
     pub is_active: bool,
     /// Its tasks. A skipped stage has none.
@@ -45,11 +47,13 @@ pub struct StageInfo {
 }
 
 /// The state of an executor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ExecutorInfo {
     /// The executor.
     pub id: ExecutorId,
+    /// The name of its host.
+    pub host: String,
     /// How many tasks it runs at once.
     pub slots: u32,
     /// How many it runs now.
@@ -80,7 +84,11 @@ impl StatusTracker {
 
     /// The live executors.
     pub fn executors(&self) -> Vec<ExecutorInfo> {
-        self.0.lock().executors.values().copied().collect()
+        self.0.lock().executors.values().cloned().collect()
+    }
+
+    pub(crate) fn stage_name(&self, id: StageId) -> String {
+        self.0.lock().stages.get(&id).map(|stage| stage.name.clone()).unwrap_or_default()
     }
 
     pub(crate) fn record(&self, event: &Event) {
@@ -91,14 +99,21 @@ impl StatusTracker {
             forget_oldest(stages, |stage| !stage.is_active);
         };
         match *event {
-            Event::ExecutorJoined { executor: id, slots } => {
-                executors.insert(id, ExecutorInfo { id, slots, active_tasks: 0 });
+            Event::ExecutorJoined { executor: id, ref host, slots } => {
+                executors
+                    .insert(id, ExecutorInfo { id, host: host.clone(), slots, active_tasks: 0 });
             }
-            Event::ExecutorLost { executor } => _ = executors.remove(&executor),
+            Event::ExecutorLost { executor, .. } => _ = executors.remove(&executor),
+            Event::ExecutorExcluded { .. } | Event::JobRestarted { .. } => {}
             Event::JobStarted { job: id, ref group, .. } => {
                 let (group, status) = (group.clone(), JobStatus::Running);
                 jobs.insert(id, JobInfo { id, group, stages: Vec::new(), status });
                 forget_oldest(jobs, |job| job.status != JobStatus::Running);
+            }
+            Event::StageStarted { stage, attempt: attempt @ 1.., .. } => {
+                let restart =
+                    |stage: &mut StageInfo| (stage.attempt, stage.is_active) = (attempt, true);
+                stages.entry(stage).and_modify(restart);
             }
             Event::StageStarted { stage: id, job, ref name, tasks, .. } => {
                 let name = name.clone();

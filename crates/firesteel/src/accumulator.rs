@@ -13,8 +13,9 @@ use crate::{Context, Record, codec};
 
 /// A total that tasks add to and the driver reads. A closure may capture it.
 ///
-/// A task's additions count once it has succeeded. If a later action computes the same RDD again,
-/// they count again.
+/// Additions count when the job ends, or in [`for_each`](crate::Rdd::for_each) when their task does.
+/// A task that is retried or recovered counts once. A later action that computes the same RDD again
+/// counts again.
 ///
 /// ```
 /// # let sc = firesteel::Context::new("local[2]")?;
@@ -67,7 +68,7 @@ impl<T: Record> Travel for Arc<Total<T>> {
     fn unpack(bytes: &[u8]) -> Result<Self> {
         let total = Total::new(codec::from_bytes(bytes)?, true);
         let reported = total.clone();
-        Application::own_task(total.definition.application, "an accumulator")?.report_at_end(
+        Application::own_task(total.definition.application, "an accumulator")?.collect_later(
             move || {
                 Ok(vec![(reported.definition.id, codec::to_bytes(&*reported.value.lock())?.into())])
             },

@@ -11,7 +11,7 @@ use crate::batch::{Batch, Pairs, Record};
 use crate::files::Decoding;
 use crate::ops::slice_start;
 use crate::plan::{Application, Dataset, label, load, partition_count};
-use crate::ship::{Closure, build_id, executor_command, must_travel};
+use crate::ship::{Closure, build, executor_command, must_travel};
 use crate::{Items, Rdd, TaskContext, Text};
 
 /// A running application: a driver and its executors.
@@ -65,7 +65,7 @@ impl ContextBuilder {
         let mut conf = Conf::from_env()?;
         self.0.iter().for_each(|(name, value)| conf.set(name, value));
         let (executor, check_signals) = (executor_command(), || Ok(()));
-        let program = Program { build_id, load, executor, fork_server: None, check_signals };
+        let program = Program { build, load, executor, fork_server: None, check_signals };
         Application::start(conf, &program).map(Context)
     }
 }
@@ -452,7 +452,7 @@ impl Context {
 impl std::fmt::Debug for Context {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let master = self.0.driver().master();
-        formatter.debug_tuple("Context").field(&self.app_name()).field(&master).finish()
+        formatter.debug_tuple("Context").field(&self.app_name()).field(master).finish()
     }
 }
 

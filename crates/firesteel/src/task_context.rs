@@ -34,7 +34,7 @@ impl TaskContext {
         self.0.task().stage
     }
 
-    /// How many attempts failed before this one.
+    /// How many attempts at the partition came before this one.
     pub fn attempt(&self) -> u32 {
         self.0.task().attempt
     }

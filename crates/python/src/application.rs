@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use bytes::Bytes;
-use firesteel::front::{self, Dataset, Decoding, Traits, build_id, partition_count};
+use firesteel::front::{self, Dataset, Decoding, Traits, partition_count};
 use firesteel::{Conf, Text};
 use firesteel_engine::{CommandLine, Program};
 use pyo3::prelude::*;
@@ -13,6 +13,7 @@ use pyo3::types::PyList;
 
 use crate::column::{Column, Packed};
 use crate::errors::{OrRaise, blocking, check_signals};
+use crate::processes::build;
 use crate::rdd::{Rdd, Site};
 use crate::task::load;
 
@@ -41,8 +42,9 @@ fn count(partitions: i64) -> PyResult<u32> {
 
 /// The id, group, status and stage ids of a job.
 type JobRow = (u64, Option<String>, String, Vec<u64>);
-/// The id, name and activity of a stage, and its tasks: all, active, completed and failed.
-type StageRow = (u64, String, bool, [u32; 4]);
+/// The id, name and activity of a stage, its tasks (all, active, completed and failed),
+/// and its latest attempt.
+type StageRow = (u64, String, bool, [u32; 5]);
 
 #[pymethods]
 impl Application {
@@ -61,7 +63,7 @@ impl Application {
             environment: environment.clone(),
         };
         let (executor, fork_server) = (command("executor"), Some(command("workers")));
-        let program = Program { build_id, load, executor, fork_server, check_signals };
+        let program = Program { build, load, executor, fork_server, check_signals };
         let mut conf = Conf::default();
         settings.into_iter().for_each(|(name, value)| conf.set(name, value));
         blocking(py, || front::Application::start(conf, &program)).map(Self)
@@ -226,19 +228,16 @@ impl Application {
                     s.id.0,
                     s.name,
                     s.is_active,
-                    [s.tasks, s.active_tasks, s.completed_tasks, s.failed_tasks],
+                    [s.tasks, s.active_tasks, s.completed_tasks, s.failed_tasks, s.attempt],
                 )
             })
             .collect()
     }
 
-    /// The id, slots and running tasks of each executor.
-    fn executors(&self) -> Vec<(u32, u32, u32)> {
-        let executors = self.0.driver().status().executors();
-        executors
-            .iter()
-            .map(|executor| (executor.id.0, executor.slots, executor.active_tasks))
-            .collect()
+    /// The host, slots and running tasks of each executor.
+    fn executors(&self) -> Vec<(String, u32, u32)> {
+        let executors = self.0.driver().status().executors().into_iter();
+        executors.map(|executor| (executor.host, executor.slots, executor.active_tasks)).collect()
     }
 }
 

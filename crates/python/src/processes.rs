@@ -2,17 +2,28 @@
 
 use std::ffi::OsString;
 
-use firesteel::front::{build_id, count_foreign_heap};
-use firesteel_engine::{self as engine, serve_forks, serve_tasks};
+use firesteel::front::{self, count_foreign_heap};
+use firesteel_engine::{self as engine, CommandLine, Ticket, serve_forks, serve_tasks};
 use pyo3::prelude::*;
 
 use crate::errors::{OrRaise, blocking};
 use crate::task::load;
 
-/// Serves as an executor, until the driver is gone.
+/// Functions travel as bytecode, which each minor version of Python changes.
+pub(crate) fn build() -> firesteel::Result<String> {
+    let python = Python::attach(|py| (py.version_info().major, py.version_info().minor));
+    Ok(format!("{} on Python {}.{}", front::build()?, python.0, python.1))
+}
+
+/// Serves as an executor, until the driver is gone. `program` with `arguments` is its fork server.
 #[pyfunction]
-pub(crate) fn run_executor(py: Python<'_>) -> PyResult<()> {
-    blocking(py, || engine::run_executor(&build_id()?, load))
+pub(crate) fn run_executor(
+    py: Python<'_>,
+    program: OsString,
+    arguments: Vec<OsString>,
+) -> PyResult<()> {
+    let fork_server = CommandLine { program, arguments, environment: Vec::new() };
+    blocking(py, || engine::run_executor(&Ticket::read()?, &build()?, load, Some(fork_server)))
 }
 
 /// Serves as a fork server, and in each child as a worker, until the executor is gone.

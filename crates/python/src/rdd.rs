@@ -193,6 +193,10 @@ impl Rdd {
         blocking(py, || self.0.count(&label))
     }
 
+    fn drain(&self, py: Python<'_>, label: Site) -> PyResult<()> {
+        blocking(py, || self.0.drain(&label))
+    }
+
     fn count_distinct_roughly(&self, py: Python<'_>, label: Site, deviation: f64) -> PyResult<u64> {
         blocking(py, || self.0.count_distinct_roughly(&label, deviation))
     }

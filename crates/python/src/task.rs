@@ -29,16 +29,8 @@ impl TaskCode for Announced {
             BEGIN.import(py, "firesteel._task", "begin")?.call1((Task(task.clone()),)).map(drop)
         };
         let outcome = with_python(begin).and_then(|()| self.0.clone().run(task, output));
-        let updates = with_python(|py| {
-            let updates = END.import(py, "firesteel._task", "end")?.call1((outcome.is_ok(),))?;
-            let updates: Vec<(u64, PyBackedBytes)> = updates.extract()?;
-            Ok(updates
-                .into_iter()
-                .map(|(id, update)| (id, Bytes::copy_from_slice(&update)))
-                .collect())
-        });
-        task.report_at_end(|| updates);
-        outcome
+        let end = |py: Python<'_>| END.import(py, "firesteel._task", "end")?.call0().map(drop);
+        outcome.and(with_python(end))
     }
 }
 
@@ -51,6 +43,18 @@ impl Task {
     fn identity(&self) -> (u64, u32, u32, u64, u32) {
         let task = self.0.task();
         (task.stage.0, task.partition, task.attempt, task.id.0, self.0.stage_tasks())
+    }
+
+    fn update_scope(&self) -> u32 {
+        self.0.update_scope()
+    }
+
+    /// Has `pickle` called for an accumulator's update, once the present scope has succeeded.
+    fn collect_later(&self, accumulator: u64, pickle: Py<PyAny>) {
+        self.0.collect_later(move || {
+            let update: PyBackedBytes = with_python(|py| Ok(pickle.call0(py)?.extract(py)?))?;
+            Ok(vec![(accumulator, Bytes::copy_from_slice(&update))])
+        });
     }
 
     fn application(&self) -> u64 {

@@ -1,4 +1,8 @@
 //! The DAG scheduler: cuts jobs into stages, and submits each stage when its parents are done.
+//!
+//! What it does when tasks and executors fail is in `recovery`.
+
+mod recovery;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,36 +10,25 @@ use foldhash::{HashMap, HashSet};
 
 use crate::cache_locations::CacheLocations;
 use crate::outputs::Outputs;
+use crate::stage::{Stage, State};
 use crate::survey::{Survey, cached_inputs};
-use crate::task_scheduler::{Priority, TaskScheduler, Verdict};
-use crate::task_set::{Assignment, TaskSet};
+use crate::task_scheduler::{Running, Submission, TaskScheduler};
+use crate::task_set::TaskSet;
 use crate::{
-    Action, ExecutorId, JobFailure, JobId, Lineage, MapStatus, ShuffleId, StageId, StageKind, Task,
+    Action, CachedPartition, JobFailure, JobId, JobOptions, Kept, Lineage, MapStatus, MapStatuses,
+    Policy, ShuffleId, StageId, StageKind, StageStart,
 };
 
-/// A stage that misses blocks is planned again this often. From the second time on it counts on no
-/// cache, since making room for its own partitions may be what evicts its inputs.
-const MAX_RESTARTS: u32 = 3;
+/// No stage is started this often without getting further, whatever the reason.
+const MAX_FRUITLESS_ATTEMPTS: u32 = 100;
 
 #[derive(Debug)]
-struct Stage<L> {
-    root: L,
-    /// The results that a result stage still owes, each with its place among its job's. A shuffle
-    /// map stage has none.
-    results: Option<Vec<(u32, u32)>>,
-    /// The nodes whose outputs it reads or writes.
-    uses: Vec<L>,
-    restarts: u32,
-    /// The unfinished jobs that need the stage. It is abandoned with the last of them.
-    jobs: BTreeSet<JobId>,
-    children: Vec<StageId>,
-    state: State,
-}
-
-#[derive(Debug)]
-enum State {
-    Waiting { parents: BTreeSet<StageId> },
-    Running { priority: Priority, unfinished: u32 },
+struct Job<L> {
+    result_stage: StageId,
+    options: JobOptions,
+    /// After a rollback, the outputs that it keeps to its end. If one were dropped and rerun it
+    /// could differ again, and two such could roll each other back for ever.
+    held: Option<Vec<L>>,
 }
 
 #[derive(Debug)]
@@ -43,9 +36,8 @@ pub(crate) struct DagScheduler<L> {
     pub(crate) tasks: TaskScheduler,
     pub(crate) outputs: Outputs,
     pub(crate) actions: Vec<Action<L>>,
-    /// The unfinished stages of each unfinished job.
-    jobs: BTreeMap<JobId, BTreeSet<StageId>>,
-    stages: HashMap<StageId, Stage<L>>,
+    jobs: BTreeMap<JobId, Job<L>>,
+    stages: BTreeMap<StageId, Stage<L>>,
     writers: HashMap<ShuffleId, StageId>,
     /// Waiting stages that have no parent left.
     ready: BTreeSet<StageId>,
@@ -53,13 +45,13 @@ pub(crate) struct DagScheduler<L> {
 }
 
 impl<L: Lineage> DagScheduler<L> {
-    pub(crate) fn new(tasks: TaskScheduler) -> Self {
+    pub(crate) fn new(policy: Policy) -> Self {
         Self {
-            tasks,
+            tasks: TaskScheduler::new(policy),
             outputs: Outputs::default(),
             actions: Vec::new(),
             jobs: BTreeMap::new(),
-            stages: HashMap::default(),
+            stages: BTreeMap::new(),
             writers: HashMap::default(),
             ready: BTreeSet::new(),
             next_stage: StageId::default(),
@@ -71,19 +63,20 @@ impl<L: Lineage> DagScheduler<L> {
             && self.stages.is_empty()
             && self.writers.is_empty()
             && self.outputs.is_unused()
+            && self.tasks.is_idle()
     }
 
-    pub(crate) fn submit_job(&mut self, job: JobId, root: L, partitions: Vec<u32>) {
-        if partitions.is_empty() {
+    pub(crate) fn submit_job(&mut self, job: JobId, root: L, parts: Vec<u32>, options: JobOptions) {
+        if parts.is_empty() {
             return self.actions.push(Action::EndJob(job, Ok(())));
         }
-        self.jobs.insert(job, BTreeSet::new());
         let survey = Survey::of(&root, &self.outputs.cache);
         self.plan_shuffles(job, &survey.shuffles);
-        self.add_stage(job, root, Some((0..).zip(partitions).collect()), &survey);
+        let result_stage = self.add_stage(job, root, Some(parts), &survey);
+        self.jobs.insert(job, Job { result_stage, options, held: None });
     }
 
-    /// Gives the job a stage for each shuffle whose output is missing, parents before children.
+    /// Sees that there is a stage for each shuffle whose output is missing, parents before children.
     fn plan_shuffles(&mut self, job: JobId, writers: &[L]) {
         let mut seen = HashSet::default();
         let mut stack: Vec<(L, Option<Survey<L>>)> =
@@ -93,11 +86,9 @@ impl<L: Lineage> DagScheduler<L> {
             if let Some(survey) = surveyed {
                 let stage = self.add_stage(job, root, None, &survey);
                 self.writers.insert(shuffle, stage);
-            } else if !seen.insert(shuffle) {
+            } else if !seen.insert(shuffle) || self.writers.contains_key(&shuffle) {
                 continue;
-            } else if let Some(&stage) = self.writers.get(&shuffle) {
-                self.share_stage(job, stage);
-            } else if self.outputs.statuses(&root).is_some() {
+            } else if self.outputs.maps.statuses(&root).is_some() {
                 let stage = self.next_stage.advance();
                 self.actions.push(Action::SkipStage { stage, job, root });
             } else {
@@ -113,33 +104,39 @@ impl<L: Lineage> DagScheduler<L> {
         &mut self,
         job: JobId,
         root: L,
-        results: Option<Vec<(u32, u32)>>,
+        results: Option<Vec<u32>>,
         survey: &Survey<L>,
     ) -> StageId {
         let id = self.next_stage.advance();
+        let (kind, set) = match results {
+            Some(partitions) => (StageKind::Result, TaskSet::new(partitions)),
+            None => (StageKind::ShuffleMap, TaskSet::new(0..root.partitions())),
+        };
+        *self.tasks.set(id) = set;
         let state = self.wait_for(id, &survey.shuffles);
-        let (jobs, children, uses) = (BTreeSet::from([job]), Vec::new(), Vec::new());
-        self.stages.insert(id, Stage { root, results, uses, restarts: 0, jobs, children, state });
-        self.jobs.entry(job).or_default().insert(id);
+        let (children, uses, is_barrier, attempts) = Default::default();
+        self.stages
+            .insert(id, Stage { root, kind, job, children, uses, state, is_barrier, attempts });
         self.use_outputs(id, survey);
         id
     }
 
     fn use_outputs(&mut self, id: StageId, survey: &Survey<L>) {
         let Some(stage) = self.stages.get_mut(&id) else { return };
-        let written = stage.results.is_none().then_some(&stage.root);
-        for node in survey.shuffles.iter().chain(&survey.persisted).chain(written) {
-            self.outputs.start_using(node);
-            stage.uses.push(node.clone());
+        let written = (stage.kind == StageKind::ShuffleMap).then_some(&stage.root);
+        for node in survey.shuffles.iter().chain(&survey.kept).chain(written) {
+            if stage.uses.insert(node.id(), node.clone()).is_none() {
+                self.outputs.start_using(node);
+            }
         }
     }
 
     /// Makes `child` wait for the stages that are writing the shuffles that it reads.
-    fn wait_for(&mut self, child: StageId, reads: &[L]) -> State {
+    fn wait_for(&mut self, child: StageId, reads: &[L]) -> State<L> {
         let writing = reads.iter().filter_map(|writer| self.writers.get(&ShuffleId(writer.id())));
         let parents: BTreeSet<StageId> = writing.copied().collect();
         for parent in &parents {
-            self.stages.entry(*parent).and_modify(|parent| parent.children.push(child));
+            self.stages.entry(*parent).and_modify(|parent| _ = parent.children.insert(child));
         }
         if parents.is_empty() {
             self.ready.insert(child);
@@ -147,197 +144,207 @@ impl<L: Lineage> DagScheduler<L> {
         State::Waiting { parents }
     }
 
-    /// Adds a job to a stage that another job began, and to all that the stage waits for.
-    fn share_stage(&mut self, job: JobId, stage: StageId) {
-        let mut unvisited = vec![stage];
+    /// The unfinished jobs that wait for a stage.
+    fn jobs_needing(&self, id: StageId) -> BTreeSet<JobId> {
+        let (mut jobs, mut seen, mut unvisited) = (BTreeSet::new(), HashSet::default(), vec![id]);
         while let Some(id) = unvisited.pop() {
-            if let Some(stage) = self.stages.get_mut(&id)
-                && stage.jobs.insert(job)
+            let Some(stage) = self.stages.get(&id) else { continue };
+            jobs.extend((stage.kind == StageKind::Result).then_some(stage.job));
+            unvisited.extend(stage.children.iter().filter(|&&child| seen.insert(child)));
+        }
+        jobs
+    }
+
+    /// Starts the stages and the tasks that have become possible.
+    pub(crate) fn advance(&mut self) {
+        while let Some(id) = self.ready.pop_first() {
+            self.start_or_plan(id);
+        }
+        let Self { tasks, outputs, actions, stages, .. } = self;
+        tasks.fill_free_slots(|task, executor| {
+            let mut remote = Vec::new();
+            if let Some(Stage {
+                root, state: State::Running { may_read_cache: true, .. }, ..
+            }) = stages.get(&task.stage)
             {
-                self.jobs.entry(job).or_default().insert(id);
-                if let State::Waiting { parents } = &stage.state {
-                    unvisited.extend(parents);
+                let inputs = cached_inputs(root, task.partition, &outputs.cache);
+                for (rdd, partition, holder) in inputs.filter(|input| input.2 != executor) {
+                    let generation = outputs.provenance.generation(rdd);
+                    remote.push((CachedPartition { rdd, generation, partition }, holder));
+                }
+            }
+            actions.push(Action::LaunchTask { task, executor, remote });
+        });
+    }
+
+    /// Surveys a stage again, because what existed when it was planned may be gone by now.
+    fn start_or_plan(&mut self, id: StageId) {
+        let Some(stage) = self.stages.get(&id) else { return };
+        let job = Some(stage.job).filter(|job| self.jobs.contains_key(job));
+        let Some(job) = job.or_else(|| self.jobs_needing(id).pop_first()) else { return };
+        let no_cache = CacheLocations::default();
+        let cache = if stage.attempts.trusts_cache() { &self.outputs.cache } else { &no_cache };
+        let survey = Survey::of(&stage.root, cache);
+        self.use_outputs(id, &survey);
+
+        let (mut inputs, mut missing) = (Vec::new(), Vec::new());
+        for writer in &survey.shuffles {
+            match self.outputs.maps.statuses(writer) {
+                Some(statuses) => inputs.push((ShuffleId(writer.id()), statuses)),
+                None => missing.push(writer.clone()),
+            }
+        }
+        if missing.is_empty() {
+            return self.start_stage((job, id), survey, inputs);
+        }
+        self.plan_shuffles(job, &missing);
+        let state = self.wait_for(id, &missing);
+        self.stages.entry(id).and_modify(|stage| stage.state = state);
+    }
+
+    fn start_stage(
+        &mut self,
+        priority @ (job, id): (JobId, StageId),
+        survey: Survey<L>,
+        inputs: Vec<(ShuffleId, MapStatuses)>,
+    ) {
+        let Survey { shuffles, kept, whole, is_barrier } = survey;
+        if is_barrier {
+            self.clear_for_barrier(id, &kept);
+        }
+        let Self { tasks, outputs, stages, .. } = self;
+        let Some(stage) = stages.get_mut(&id) else { return };
+        let (root, kind) = (stage.root.clone(), stage.kind);
+        if kind == StageKind::ShuffleMap {
+            outputs.provenance.record(&root);
+            tasks.set(id).set_done(outputs.maps.presence(ShuffleId(root.id())));
+        }
+        let unfinished = tasks.set(id).unfinished();
+        if is_barrier && unfinished > tasks.policy.max_slots {
+            let slots = tasks.policy.max_slots;
+            return self.fail_stage(id, JobFailure::TooFewSlots { needed: unfinished, slots });
+        }
+        if stage.attempts.fruitless >= MAX_FRUITLESS_ATTEMPTS {
+            return self.fail_stage(id, JobFailure::NoProgress(id));
+        }
+
+        let attempt = stage.attempts.start(tasks.next_task);
+        let may_read_cache = kept.iter().any(|node| outputs.cache.count(node) > 0);
+        let pool = self.jobs.get(&job).and_then(|job| job.options.pool.clone());
+        let submission = Submission { attempt, is_barrier, pool, starved_since: None };
+        tasks.submit(priority, submission, |partition| {
+            let mut inputs =
+                may_read_cache.then(|| cached_inputs(&root, partition, &outputs.cache))?;
+            inputs.next().map(|(.., holder)| holder)
+        });
+        let cut: HashSet<_> = whole.iter().map(Lineage::id).collect();
+        let describe = |node: &L| {
+            outputs.provenance.record(node);
+            let rdd = node.id();
+            Kept {
+                rdd,
+                generation: outputs.provenance.generation(rdd),
+                is_whole: cut.contains(&rdd),
+            }
+        };
+        let kept = kept.iter().map(describe).collect();
+        (stage.job, stage.is_barrier) = (job, is_barrier);
+        stage.state = State::Running { priority, shuffles, whole, may_read_cache };
+        let start =
+            StageStart { stage: id, attempt, job, kind, root, tasks: unfinished, inputs, kept };
+        self.actions.push(Action::StartStage(start));
+    }
+
+    /// Every task of a barrier stage must run, and none may skip the barrier by reading the cache.
+    fn clear_for_barrier(&mut self, id: StageId, kept: &[L]) {
+        self.discard_progress(id);
+        for node in kept {
+            if self.outputs.cache.count(node) > 0 && !self.outputs.cache.has_whole(node) {
+                self.outputs.drop_output(node.id(), &mut self.actions);
+            }
+        }
+    }
+
+    fn task_succeeded(&mut self, running: &Running, fingerprint: u64) {
+        let Running { task, index, executor, .. } = *running;
+        self.tasks.finish(running, &mut self.actions);
+        let Some(stage) = self.stages.get_mut(&task.stage) else { return };
+        let (job, root, kind) = (stage.job, stage.root.id(), stage.kind);
+        self.actions.push(Action::AcceptTask { job, root, kind, index });
+        if kind == StageKind::ShuffleMap {
+            let (maps, shuffle) = (&mut self.outputs.maps, ShuffleId(root));
+            let differs = maps.contradicts(shuffle, index, fingerprint);
+            if differs {
+                maps.retract(shuffle);
+            }
+            maps.register(&stage.root, index, MapStatus { executor, task: task.id }, fingerprint);
+            if differs {
+                self.roll_back(root, task);
+            }
+        }
+        let Some(stage) = self.stages.get_mut(&task.stage) else { return };
+        let set = self.tasks.set(task.stage);
+        stage.attempts.note_finished(set.len() - set.unfinished());
+        match (set.unfinished(), kind) {
+            (0, StageKind::Result) => self.end_job(job, Ok(())),
+            (0, StageKind::ShuffleMap) => self.remove_stage(task.stage),
+            _ => {}
+        }
+    }
+
+    pub(crate) fn fail_stage(&mut self, id: StageId, failure: JobFailure) {
+        self.jobs_needing(id).into_iter().for_each(|job| self.end_job(job, Err(failure)));
+    }
+
+    pub(crate) fn end_job(&mut self, id: JobId, outcome: Result<(), JobFailure>) {
+        let Some(job) = self.jobs.remove(&id) else { return };
+        self.remove_stage(job.result_stage);
+        for node in job.held.iter().flatten() {
+            self.outputs.stop_using(node, &mut self.actions);
+        }
+        self.actions.push(Action::EndJob(id, outcome));
+    }
+
+    /// Removes a stage that is finished or abandoned, and those that ran for its sake alone.
+    fn remove_stage(&mut self, id: StageId) {
+        let mut unwanted = vec![id];
+        while let Some(id) = unwanted.pop() {
+            let Some(stage) = self.stages.remove(&id) else { continue };
+            self.writers.remove(&ShuffleId(stage.root.id()));
+            self.tasks.remove(id, &mut self.actions);
+            match &stage.state {
+                State::Running { priority, .. } => {
+                    self.tasks.suspend(*priority);
+                    self.actions.push(Action::EndStage(id));
+                }
+                State::Waiting { parents } => unwanted.extend(parents.iter().filter(|parent| {
+                    let children = self.stages.get_mut(parent).map(|parent| &mut parent.children);
+                    children.is_some_and(|children| children.remove(&id) && children.is_empty())
+                })),
+            }
+            self.release_outputs(&stage);
+            for child in stage.children {
+                if let Some(Stage { state: State::Waiting { parents }, .. }) =
+                    self.stages.get_mut(&child)
+                    && parents.remove(&id)
+                    && parents.is_empty()
+                {
+                    self.ready.insert(child);
                 }
             }
         }
     }
 
-    pub(crate) fn start_ready_stages(&mut self) {
-        while let Some(id) = self.ready.pop_first() {
-            self.start_stage(id);
-        }
-    }
-
-    fn start_stage(&mut self, id: StageId) {
-        let Some(stage) = self.stages.get(&id) else { return };
-        let (root, jobs, trusts_cache) =
-            (stage.root.clone(), stage.jobs.clone(), stage.restarts < 2);
-        let Some(&job) = jobs.first() else { return };
-        let (kind, partitions) = match &stage.results {
-            Some(owed) => (StageKind::Result, owed.clone()),
-            None => {
-                let missing = self.outputs.maps.missing(ShuffleId(root.id()), root.partitions());
-                (StageKind::ShuffleMap, (0..).zip(missing).collect())
-            }
-        };
-
-        // Surveyed again, because a cache that hid a shuffle at planning may be gone by now.
-        let no_cache = CacheLocations::default();
-        let survey = Survey::of(&root, if trusts_cache { &self.outputs.cache } else { &no_cache });
-        self.use_outputs(id, &survey);
-        let (mut inputs, mut missing) = (Vec::new(), Vec::new());
-        for writer in survey.shuffles {
-            match self.outputs.statuses(&writer) {
-                Some(statuses) => inputs.push((ShuffleId(writer.id()), statuses)),
-                None => missing.push(writer),
-            }
-        }
-        if !missing.is_empty() {
-            jobs.iter().for_each(|&job| self.plan_shuffles(job, &missing));
-            let state = self.wait_for(id, &missing);
-            return self.set_state(id, state);
-        }
-
-        let tasks = partitions.len() as u32;
-        let needed = if survey.is_barrier { tasks } else { 1 };
-        let slots = self.tasks.total_slots();
-        if slots < needed {
-            return self.fail_stage(id, JobFailure::TooFewSlots { needed, slots });
-        }
-        let (mut set, cache) = (TaskSet::new(survey.is_barrier), &self.outputs.cache);
-        let reads_cache = survey.persisted.iter().any(|node| cache.count(node) > 0);
-        for (index, partition) in partitions {
-            let cached =
-                if reads_cache { cached_inputs(&root, partition, cache) } else { Vec::new() };
-            set.push(Assignment { index, partition, attempt: 0, cached });
-        }
-        let whole = survey
-            .persisted
-            .iter()
-            .filter(|node| trusts_cache && self.outputs.is_cached_whole(*node));
-        let cached = whole.map(Lineage::id).collect();
-        self.tasks.submit((job, id), set);
-        self.set_state(id, State::Running { priority: (job, id), unfinished: tasks });
-        self.actions.push(Action::StartStage { stage: id, job, kind, root, tasks, inputs, cached });
-    }
-
-    fn set_state(&mut self, id: StageId, state: State) {
-        self.stages.entry(id).and_modify(|stage| stage.state = state);
-    }
-
-    pub(crate) fn task_ended(&mut self, verdict: Verdict) {
-        let stage = match verdict {
-            Verdict::Nothing => return,
-            Verdict::Done { task, index, executor } => {
-                self.task_succeeded(task, index, executor);
-                task.stage
-            }
-            Verdict::WillRetry(task) => task.stage,
-            Verdict::FetchFailed(task)
-                if self
-                    .stages
-                    .get(&task.stage)
-                    .is_some_and(|stage| stage.restarts < MAX_RESTARTS) =>
-            {
-                task.stage
-            }
-            Verdict::FetchFailed(task) | Verdict::GivenUp(task) => {
-                return self.fail_stage(task.stage, JobFailure::Task(task));
-            }
-        };
-        self.restart_if_drained(stage);
-    }
-
-    /// Its other tasks are left to finish first, so that no partition is ever computed twice at once.
-    fn restart_if_drained(&mut self, id: StageId) {
-        if let Some(stage) = self.stages.get_mut(&id)
-            && let State::Running { priority, .. } = stage.state
-            && let Some(unfinished) = self.tasks.take_drained(priority)
-        {
-            if let Some(owed) = &mut stage.results {
-                *owed = unfinished.iter().map(|task| (task.index, task.partition)).collect();
-            }
-            stage.restarts += 1;
-            stage.state = State::Waiting { parents: BTreeSet::new() };
-            self.ready.insert(id);
-            self.actions.push(Action::EndStage(id));
-        }
-    }
-
-    fn task_succeeded(&mut self, task: Task, index: u32, executor: ExecutorId) {
-        let Some(stage) = self.stages.get_mut(&task.stage) else { return };
-        let (State::Running { unfinished, .. }, Some(&job)) =
-            (&mut stage.state, stage.jobs.first())
-        else {
-            return;
-        };
-        let result = stage.results.is_some().then_some(index);
-        if result.is_none() {
-            let (shuffle, maps) = (ShuffleId(stage.root.id()), stage.root.partitions());
-            let status = MapStatus { executor, task: task.id };
-            self.outputs.maps.register(shuffle, maps, task.partition, status);
-        }
-        self.actions.push(Action::AcceptTask { job, result });
-        *unfinished -= 1;
-        match (*unfinished, result) {
-            (0, Some(_)) => self.end_job(job, Ok(())),
-            (0, None) => self.remove_stage(task.stage),
-            _ => {}
-        }
-    }
-
-    fn fail_stage(&mut self, id: StageId, failure: JobFailure) {
-        let jobs = self.stages.get(&id).map(|stage| stage.jobs.clone());
-        jobs.into_iter().flatten().for_each(|job| self.end_job(job, Err(failure)));
-    }
-
-    pub(crate) fn fail_all_jobs(&mut self, failure: JobFailure) {
-        while let Some((&job, _)) = self.jobs.first_key_value() {
-            self.end_job(job, Err(failure));
-        }
-    }
-
-    pub(crate) fn end_job(&mut self, job: JobId, outcome: Result<(), JobFailure>) {
-        let Some(stages) = self.jobs.remove(&job) else { return };
-        for id in stages {
-            if let Some(stage) = self.stages.get_mut(&id)
-                && stage.jobs.remove(&job)
-                && stage.jobs.is_empty()
-            {
-                self.remove_stage(id);
-            }
-        }
-        self.actions.push(Action::EndJob(job, outcome));
-    }
-
-    /// Removes a stage that is finished or abandoned, and lets its children go on.
-    fn remove_stage(&mut self, id: StageId) {
-        let Some(stage) = self.stages.remove(&id) else { return };
-        if stage.results.is_none() {
-            self.writers.remove(&ShuffleId(stage.root.id()));
-        }
-        if let State::Running { priority, .. } = stage.state {
-            self.tasks.withdraw(priority, &mut self.actions);
-            self.actions.push(Action::EndStage(id));
-        }
-        let mut seen = HashSet::default();
-        for node in &stage.uses {
-            let is_written = node.id() == stage.root.id() && self.outputs.statuses(node).is_some();
-            if (is_written || self.outputs.is_cached_whole(node)) && seen.insert(node.id()) {
+    fn release_outputs(&mut self, stage: &Stage<L>) {
+        let mut held = self.jobs.values_mut().rev().find_map(|job| job.held.as_mut());
+        for (&id, node) in &stage.uses {
+            let is_written = id == stage.root.id() && self.outputs.maps.statuses(node).is_some();
+            if is_written || self.outputs.cache.has_whole(node) {
                 self.actions.push(Action::ReleaseAncestors(node.clone()));
             }
-            self.outputs.stop_using(node, &mut self.actions);
-        }
-        for job in stage.jobs {
-            self.jobs.entry(job).and_modify(|stages| _ = stages.remove(&id));
-        }
-        for child in stage.children {
-            if let Some(Stage { state: State::Waiting { parents }, .. }) =
-                self.stages.get_mut(&child)
-                && parents.remove(&id)
-                && parents.is_empty()
-            {
-                self.ready.insert(child);
+            match &mut held {
+                Some(held) => held.push(node.clone()),
+                None => self.outputs.stop_using(node, &mut self.actions),
             }
         }
     }

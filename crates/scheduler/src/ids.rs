@@ -37,6 +37,8 @@ ids! {
     ExecutorId(u32);
     /// A node of the lineage.
     RddId(u64);
+    /// The number of a rollback. What a node stored before its latest one has an older number.
+    Generation(u32);
 }
 
 /// A shuffle, named after the node that writes it.

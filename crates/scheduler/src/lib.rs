@@ -16,26 +16,36 @@
 //!     fn dependencies(&self) -> Vec<Dependency<Self>> { Vec::new() }
 //! }
 //!
-//! let mut scheduler = Scheduler::new(1);
-//! scheduler.handle(Event::ExecutorJoined { executor: ExecutorId(0), slots: 2 });
-//! let job = Event::JobSubmitted { job: JobId(0), root: Numbers, partitions: vec![0] };
-//! assert!(matches!(scheduler.handle(job).last(), Some(Action::LaunchTask { .. })));
+//! let (mut scheduler, now) = (Scheduler::new(Policy::default()), std::time::Duration::ZERO);
+//! scheduler.handle(now, Event::ExecutorJoined { executor: ExecutorId(0), slots: 2 });
+//! let (job, options) = (JobId(0), JobOptions::default());
+//! let job = Event::JobSubmitted { job, root: Numbers, partitions: vec![0], options };
+//! assert!(matches!(scheduler.handle(now, job).last(), Some(Action::LaunchTask { .. })));
 //! ```
 
+mod action;
 mod cache_locations;
 mod dag_scheduler;
+mod event;
+mod executors;
 mod ids;
 mod lineage;
 mod map_output_tracker;
 mod outputs;
-mod protocol;
+mod policy;
+mod provenance;
+mod retries;
 mod scheduler;
+mod stage;
 mod survey;
 mod task_scheduler;
 mod task_set;
 
-pub use ids::{ExecutorId, JobId, RddId, ShuffleId, StageId, TaskId};
+pub use action::{Action, JobFailure, Kept, StageKind, StageStart, Task};
+pub use cache_locations::CachedPartition;
+pub use event::{Event, JobOptions, Loss, Missing, TaskOutcome};
+pub use ids::{ExecutorId, Generation, JobId, RddId, ShuffleId, StageId, TaskId};
 pub use lineage::{Dependency, Lineage, Mapping};
 pub use map_output_tracker::{MapStatus, MapStatuses};
-pub use protocol::{Action, Event, JobFailure, RemotePartition, StageKind, Task, TaskOutcome};
+pub use policy::{Policy, Speculation};
 pub use scheduler::Scheduler;

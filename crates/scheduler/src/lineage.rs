@@ -22,6 +22,11 @@ pub trait Lineage: Clone {
         false
     }
 
+    /// Whether tasks store its partitions, in the cache or in an unfinished checkpoint.
+    fn is_kept(&self) -> bool {
+        self.is_persisted()
+    }
+
     /// Whether its output is to be kept when no stage needs it.
     fn is_pinned(&self) -> bool {
         true

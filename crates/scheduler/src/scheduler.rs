@@ -1,8 +1,9 @@
 //! The entry point: routes each event, then starts whatever has become possible.
 
+use std::time::Duration;
+
 use crate::dag_scheduler::DagScheduler;
-use crate::task_scheduler::TaskScheduler;
-use crate::{Action, Event, JobFailure, Lineage};
+use crate::{Action, Event, Generation, JobFailure, Lineage, Policy, RddId};
 
 /// All scheduling state of one application. See the [crate's example](crate).
 #[derive(Debug)]
@@ -11,46 +12,64 @@ pub struct Scheduler<L> {
 }
 
 impl<L: Lineage> Scheduler<L> {
-    /// A scheduler that gives a job up when one of its tasks has failed `max_failures` times.
-    pub fn new(max_failures: u32) -> Self {
-        Self { dag: DagScheduler::new(TaskScheduler::new(max_failures)) }
+    /// A scheduler with no executors and no jobs.
+    pub fn new(policy: Policy) -> Self {
+        Self { dag: DagScheduler::new(policy) }
     }
 
-    /// Takes in an event. The actions must be carried out in order, before the next event's.
-    pub fn handle(&mut self, event: Event<L>) -> Vec<Action<L>> {
+    /// Takes in an event, at a time counted from any fixed moment. The actions must be carried out
+    /// in order, before the next event's.
+    pub fn handle(&mut self, now: Duration, event: Event<L>) -> Vec<Action<L>> {
         let dag = &mut self.dag;
+        dag.tasks.now = now;
         match event {
-            Event::JobSubmitted { job, root, partitions } => dag.submit_job(job, root, partitions),
-            Event::JobCancelled(job) => dag.end_job(job, Err(JobFailure::Cancelled)),
-            Event::TaskEnded { task, outcome } => {
-                let verdict = dag.tasks.task_ended(task, outcome);
-                dag.task_ended(verdict);
+            Event::JobSubmitted { job, root, partitions, options } => {
+                dag.submit_job(job, root, partitions, options);
             }
-            Event::PartitionCached { rdd, partition, executor } => {
-                if dag.tasks.has_executor(executor) {
-                    dag.outputs.cache.add(rdd, partition, executor);
+            Event::JobCancelled(job) => dag.end_job(job, Err(JobFailure::Cancelled)),
+            Event::StageRefused(stage) => dag.fail_stage(stage, JobFailure::Refused),
+            Event::TaskEnded { task, outcome } => dag.task_ended(task, outcome),
+            Event::PartitionCached(name, executor) => {
+                if dag.tasks.executors.contains(executor) {
+                    dag.outputs.note_cached(name, executor);
                 }
             }
-            Event::PartitionEvicted { rdd, partition, executor } => {
-                dag.outputs.cache.remove(rdd, partition, executor);
-            }
-            Event::OutputDropped(rdd) => dag.outputs.forget(rdd),
-            Event::Unpinned(rdd) => dag.outputs.drop_if_unused(rdd, &mut dag.actions),
-            Event::ExecutorJoined { executor, slots } => dag.tasks.add_executor(executor, slots),
-            Event::ExecutorLost(executor) => {
-                dag.tasks.remove_executor(executor);
-                dag.outputs.cache.forget_executor(executor);
-                dag.outputs.maps.forget_executor(executor);
-                dag.fail_all_jobs(JobFailure::ExecutorLost(executor));
+            Event::PartitionEvicted(name, executor) => dag.outputs.note_evicted(name, executor),
+            Event::OutputDropped(node) => dag.output_dropped(node),
+            Event::Unpinned(node) => dag.outputs.drop_if_unused(node, &mut dag.actions),
+            Event::Checkpointed(node) => dag.outputs.provenance.cut(node),
+            Event::NodeDropped(node) => dag.outputs.drop_node(node, &mut dag.actions),
+            Event::ExecutorJoined { executor, slots } => dag.tasks.executors.add(executor, slots),
+            Event::ExecutorLost(executor, loss) => dag.executor_lost(executor, loss),
+            Event::Tick => {
+                dag.tasks.executors.readmit(now);
+                dag.tasks.find_slow_tasks();
+                for (stage, failure) in dag.tasks.find_starved() {
+                    dag.fail_stage(stage, failure);
+                }
             }
         }
-        dag.start_ready_stages();
-        dag.tasks.fill_free_slots(&mut dag.actions);
+        dag.advance();
         std::mem::take(&mut dag.actions)
+    }
+
+    /// The latest rollback that reached a node's output.
+    pub fn generation(&self, node: RddId) -> Generation {
+        self.dag.outputs.provenance.generation(node)
+    }
+
+    /// The latest rollback of all.
+    pub fn latest_generation(&self) -> Generation {
+        self.dag.outputs.provenance.latest
     }
 
     /// Whether no job, stage or task is left.
     pub fn is_idle(&self) -> bool {
-        self.dag.is_idle() && self.dag.tasks.is_idle()
+        self.dag.is_idle()
+    }
+
+    /// Whether nothing is remembered of any node either.
+    pub fn is_empty(&self) -> bool {
+        self.is_idle() && self.dag.outputs.is_empty()
     }
 }

@@ -109,9 +109,15 @@ def count(self: RDD[Any]) -> int:
     return native.count(site)
 
 
+def _drain(rdd: RDD[Any]) -> None:
+    # Counting keeps what the function returns from being turned into a batch.
+    native, site = rdd._step("count", None)._job()
+    native.drain(site)
+
+
 def foreach(self: RDD[T], f: Callable[[T], object]) -> None:
     """Calls a function with each record, in the workers. See `Accumulator` for an example."""
-    count(self.map(f))
+    _drain(self.map(f))
 
 
 def _run_to_end(f: Callable[[Iterator[T]], object], records: Iterator[T]) -> Iterable[object]:
@@ -128,7 +134,7 @@ def foreachPartition(self: RDD[T], f: Callable[[Iterator[T]], object]) -> None:
     >>> batches.value
     3
     """
-    count(self.mapPartitions(partial(_run_to_end, f)))
+    _drain(self.mapPartitions(partial(_run_to_end, f)))
 
 
 def _fold(f: Callable[[U, T], U], zero: U, records: Iterable[T]) -> U:

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::manager::{Block, Content};
-use super::{BlockId, BlockManager, Eviction, Location, Owner, PieceFile, StoredPiece};
+use super::{BlockId, BlockManager, Eviction, Owner, PieceFile, StoredPiece};
 use crate::scratch::ScratchFile;
 use crate::{Error, Result};
 
@@ -68,20 +68,12 @@ impl BlockManager {
     pub(super) fn write_out(&self, content: &Content) -> Result<(Vec<StoredPiece>, ScratchFile)> {
         let scratch = self.scratch.file()?;
         let mut file = PieceFile::create(scratch.path().clone())?;
+        let mut write = |mut piece| file.take_over(&mut piece).map(|()| piece);
         let pieces: Result<_> = match content {
             Content::Object(object) => (0..object.pieces())
-                .map(|index| {
-                    Ok(StoredPiece { part: 0, location: file.append(&object.encode(index)?)? })
-                })
+                .map(|index| write(StoredPiece::in_memory(0, object.encode(index)?)))
                 .collect(),
-            Content::Pieces(pieces) => (pieces.iter().cloned())
-                .map(|piece| match &piece.location {
-                    Location::Memory(bytes) => {
-                        Ok(StoredPiece { location: file.append(bytes)?, ..piece })
-                    }
-                    _ => Ok(piece),
-                })
-                .collect(),
+            Content::Pieces(pieces) => pieces.iter().cloned().map(write).collect(),
         };
         file.flush()?;
         Ok((pieces?, scratch))
@@ -91,7 +83,8 @@ impl BlockManager {
     pub(crate) fn as_file(&self, id: BlockId) -> Result<Arc<Path>> {
         self.evict(id)?;
         let path = self.with_block(id, |block| Some(block.files.first()?.path().clone()));
-        path.flatten()
-            .ok_or_else(|| Error::internal("a block was freed while a task was mapping it"))
+        path.flatten().ok_or_else(|| {
+            Error::fetch_failed("a broadcast was freed while a task was mapping it", None)
+        })
     }
 }

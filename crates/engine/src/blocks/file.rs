@@ -5,8 +5,9 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Location;
-use crate::{Error, ErrorKind, IoContext, Result};
+use super::{Location, StoredPiece};
+use crate::scratch::in_scratch;
+use crate::{Error, ErrorKind, Result};
 
 /// The limit for a piece, and so for one record that leaves its task.
 const MAX_PIECE_BYTES: usize = 2 << 30;
@@ -30,17 +31,17 @@ impl PieceFile {
         Ok(Location::File { path: self.path.clone(), offset, length })
     }
 
+    /// Moves a piece from memory to this file.
+    pub(super) fn take_over(&mut self, piece: &mut StoredPiece) -> Result<()> {
+        if let Location::Memory(bytes) = &piece.location {
+            piece.location = self.append(bytes)?;
+        }
+        Ok(())
+    }
+
     pub(crate) fn flush(&mut self) -> Result<()> {
         in_scratch(&self.path, self.writer.flush())
     }
-}
-
-/// Explains a failure to write the scratch file at `path`.
-pub(crate) fn in_scratch<T>(path: &Path, result: std::io::Result<T>) -> Result<T> {
-    let folder = path.parent().unwrap_or(path);
-    result.cannot(|| format!("write in the scratch folder {}", folder.display())).map_err(|error| {
-        error.hint("free some space there, or point spark.local.dir at a larger disk")
-    })
 }
 
 pub(crate) fn check_piece(bytes: &[u8]) -> Result<()> {

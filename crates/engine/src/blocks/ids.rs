@@ -1,17 +1,11 @@
-//! The names of blocks and the whereabouts of their pieces.
+//! The names of blocks, and questions about them.
 
-use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::fmt;
 use std::ops::Range;
-use std::path::Path;
-use std::sync::Arc;
 
-use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::manager::Unencoded;
-use crate::scratch::ScratchFile;
-use crate::{Error, ExecutorId, IoContext, RddId, Result, ShuffleId, TaskId};
+use crate::{CachedPartition, ExecutorId, Generation, Missing, RddId, TaskId};
 
 /// Blocks with the same owner are freed together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -23,7 +17,7 @@ pub(crate) enum Owner {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum BlockName {
     /// A partition of a persisted RDD.
-    Cached(u32),
+    Cached(Generation, u32),
     /// A block of the driver's that one task reads.
     Slice(u32),
     /// A block of the driver's that executors keep a copy of.
@@ -42,9 +36,20 @@ pub struct BlockId {
 }
 
 impl BlockId {
-    /// A partition of a persisted RDD.
-    pub fn cached(rdd: RddId, partition: u32) -> Self {
-        Self { owner: Owner::Rdd(rdd), name: BlockName::Cached(partition) }
+    pub(super) fn as_cached(self) -> Option<CachedPartition> {
+        let (Owner::Rdd(rdd), BlockName::Cached(generation, partition)) = (self.owner, self.name)
+        else {
+            return None;
+        };
+        Some(CachedPartition { rdd, generation, partition })
+    }
+
+    /// What the scheduler must have computed again, when `holder` cannot give this block.
+    pub(super) fn missing(self, holder: ExecutorId) -> Option<Missing> {
+        match (self.owner, self.name) {
+            (Owner::Rdd(_), BlockName::Output { .. }) => Some(Missing::MapOutput(holder)),
+            _ => self.as_cached().map(|name| Missing::Cached(name.rdd, name.partition)),
+        }
     }
 
     /// One slice of a collection that the driver holds.
@@ -63,60 +68,26 @@ impl BlockId {
     }
 }
 
-/// Where the bytes of a piece are.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Location {
-    Memory(Bytes),
-    File {
-        path: Arc<Path>,
-        offset: u64,
-        length: u64,
-    },
-    /// On another executor, to be fetched when its turn comes.
-    Remote {
-        holder: ExecutorId,
-        query: Box<Query>,
-        length: u64,
-    },
-    /// In a live object of this process. It is never sent as this.
-    #[serde(skip)]
-    Live(Unencoded),
+impl From<CachedPartition> for BlockId {
+    fn from(CachedPartition { rdd, generation, partition }: CachedPartition) -> Self {
+        Self { owner: Owner::Rdd(rdd), name: BlockName::Cached(generation, partition) }
+    }
 }
 
-impl Location {
-    pub(crate) fn length(&self) -> u64 {
-        match self {
-            Self::Memory(bytes) => bytes.len() as u64,
-            Self::Live(_) => 0,
-            Self::File { length, .. } | Self::Remote { length, .. } => *length,
-        }
-    }
-
-    /// Reads a piece that is on this host.
-    pub(crate) fn read(&self) -> Result<Bytes> {
-        let read_file = |path, offset, length| -> io::Result<Bytes> {
-            let mut file = File::open(path)?;
-            file.seek(io::SeekFrom::Start(offset))?;
-            let mut bytes = Vec::with_capacity(length as usize);
-            match file.take(length).read_to_end(&mut bytes)? as u64 == length {
-                true => Ok(bytes.into()),
-                false => Err(io::ErrorKind::UnexpectedEof.into()),
+impl fmt::Display for BlockId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.owner, self.name) {
+            (Owner::Result(_), _) => write!(formatter, "a task's result"),
+            (_, BlockName::Cached(_, partition)) => {
+                write!(formatter, "cached partition {partition}")
             }
-        };
-        match self {
-            Self::Memory(bytes) => Ok(bytes.clone()),
-            Self::Live(Unencoded(object, piece)) => object.encode(*piece),
-            Self::File { path, offset, length } => read_file(path, *offset, *length)
-                .cannot(|| format!("read the scratch file {}", path.display())),
-            Self::Remote { .. } => Err(Error::internal("a remote piece was read as a local one")),
+            (_, BlockName::Slice(index)) => write!(formatter, "slice {index} of a collection"),
+            (_, BlockName::Broadcast | BlockName::Decoded) => write!(formatter, "a broadcast"),
+            (_, BlockName::Output { partition, .. }) => {
+                write!(formatter, "the output of map {partition}")
+            }
         }
     }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct StoredPiece {
-    pub(crate) part: u32,
-    pub(crate) location: Location,
 }
 
 /// A question to a block manager.
@@ -124,8 +95,11 @@ pub(crate) struct StoredPiece {
 pub(crate) enum Query {
     /// These parts of these blocks.
     Parts(Vec<(BlockId, Range<u32>)>),
-    /// One part of every output of a shuffle, of which the executor must hold at least `maps`.
-    Reducer { shuffle: ShuffleId, part: u32, maps: u32 },
+    /// One part of every output of the shuffle that `witness` is an output of.
+    ///
+    /// A shuffle's outputs leave an executor all together, and the scheduler accepts none that was
+    /// begun before they last did. So if one accepted output is there, all are.
+    Reducer { witness: BlockId, part: u32 },
     /// The piece with this place in its block.
     Piece(BlockId, u32),
 }
@@ -134,18 +108,4 @@ impl Query {
     pub(crate) fn whole(block: BlockId) -> Self {
         Self::Parts(vec![(block, 0..u32::MAX)])
     }
-}
-
-/// A piece in the answer to a [`Query`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Found {
-    pub(crate) block: BlockId,
-    /// Its place in the block.
-    pub(crate) index: u32,
-    pub(crate) piece: StoredPiece,
-    /// Whether it comes from another process than the asker's executor.
-    pub(crate) is_remote: bool,
-    /// Keeps its file, should the block be evicted while it is being read.
-    #[serde(skip)]
-    pub(crate) file: Option<Arc<ScratchFile>>,
 }

@@ -11,11 +11,12 @@ use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
 use serde::{Deserialize, Serialize};
 
-use super::{BlockId, BlockName, Found, Location, Owner, Query, StoredPiece};
-use crate::conf::Settings;
+use super::{BlockId, BlockName, Found, Location, Owner, PieceFile, Query, StoredPiece};
+use crate::Result;
 use crate::memory::{Budget, Lease};
+use crate::protocol::ToDriver;
 use crate::scratch::{Scratch, ScratchFile};
-use crate::{RddId, Result};
+use crate::settings::Settings;
 
 /// A smaller block stays in memory even when there is no room: a file would save next to nothing.
 const WORTH_A_FILE: u64 = 4 << 10;
@@ -62,19 +63,13 @@ pub(super) struct Group {
     by_part: HashMap<u32, Vec<(BlockName, u32)>>,
 }
 
-/// A partition that has entered the cache, or has been evicted from it.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct CacheChange {
-    pub(crate) rdd: RddId,
-    pub(crate) partition: u32,
-    pub(crate) is_cached: bool,
-}
-
 pub(crate) struct BlockManager {
     pub(super) groups: RwLock<HashMap<Owner, Group>>,
     clock: AtomicU64,
     /// What the driver has not been told yet.
-    pub(crate) cache_changes: Mutex<Vec<CacheChange>>,
+    pub(crate) cache_changes: Mutex<Vec<ToDriver>>,
+    /// Held while changes are on their way to the driver.
+    pub(crate) reporting: Mutex<()>,
     pub(crate) budget: Arc<Budget>,
     pub(crate) scratch: Scratch,
 }
@@ -85,8 +80,9 @@ impl BlockManager {
             groups: RwLock::default(),
             clock: AtomicU64::new(0),
             cache_changes: Mutex::default(),
+            reporting: Mutex::default(),
             budget: Budget::new(settings.memory),
-            scratch: Scratch::new(settings.local_dir.clone()),
+            scratch: Scratch::new(settings.local_dir.clone().unwrap_or_else(std::env::temp_dir)),
         }
     }
 
@@ -115,9 +111,28 @@ impl BlockManager {
         Ok(())
     }
 
-    pub(crate) fn put_bytes(&self, id: BlockId, pieces: Vec<Bytes>) -> Result<()> {
-        let in_memory = |bytes| StoredPiece { part: 0, location: Location::Memory(bytes) };
-        self.put(id, pieces.into_iter().map(in_memory).collect(), None, Eviction::Spill)
+    /// Stores pieces as they come: in memory if all fit there, and otherwise as one file.
+    pub(crate) fn put_bytes(
+        &self,
+        id: BlockId,
+        all: impl Iterator<Item = Result<Bytes>>,
+    ) -> Result<()> {
+        let (mut pieces, mut held, mut disk) = (Vec::<StoredPiece>::new(), 0, None);
+        for bytes in all {
+            let piece = StoredPiece::in_memory(0, bytes?);
+            held += piece.location.length();
+            pieces.push(piece);
+            if disk.is_none() && held >= WORTH_A_FILE && !self.budget.has_room(held) {
+                let scratch = self.scratch.file()?;
+                disk = Some((PieceFile::create(scratch.path().clone())?, scratch, 0));
+            }
+            if let Some((file, _, written)) = &mut disk {
+                pieces[*written..].iter_mut().try_for_each(|piece| file.take_over(piece))?;
+                *written = pieces.len();
+            }
+        }
+        let flushed = disk.map(|(mut file, scratch, _)| file.flush().map(|()| Arc::new(scratch)));
+        self.put(id, pieces, flushed.transpose()?, Eviction::Spill)
     }
 
     pub(crate) fn put_object(
@@ -150,9 +165,23 @@ impl BlockManager {
     }
 
     pub(super) fn note_cached(&self, id: BlockId, is_cached: bool) {
-        if let BlockId { owner: Owner::Rdd(rdd), name: BlockName::Cached(partition) } = id {
-            self.cache_changes.lock().push(CacheChange { rdd, partition, is_cached });
+        let change = if is_cached { ToDriver::Cached } else { ToDriver::Evicted };
+        self.cache_changes.lock().extend(id.as_cached().map(change));
+    }
+
+    /// Drops a block that cannot be read, if another copy can be computed or `can_be_fetched`.
+    ///
+    /// The other files of its RDD go too. What damaged one has likely damaged more, and finding
+    /// that out one by one would use up a stage's attempts.
+    pub(crate) fn discard_damaged(&self, id: BlockId, can_be_fetched: bool) {
+        if id.as_cached().is_none() && !(id.name == BlockName::Broadcast && can_be_fetched) {
+            return;
         }
+        let mut groups = self.groups.write();
+        let Some(group) = groups.get_mut(&id.owner) else { return };
+        let damaged = group.blocks.extract_if(|_, block| !block.files.is_empty());
+        let names = damaged.filter_map(|(name, _)| BlockId { name, ..id }.as_cached());
+        self.cache_changes.lock().extend(names.map(ToDriver::Damaged));
     }
 
     fn touch(&self, group: &Group) {
@@ -176,10 +205,8 @@ impl BlockManager {
         let one = |id, index| block_of(id)?.piece(id, index);
         match *query {
             Query::Piece(id, index) => Some(vec![one(id, index)?]),
-            Query::Reducer { shuffle, part, maps } => {
-                let owner = Owner::Rdd(shuffle.0);
-                let group =
-                    groups.get(&owner).filter(|group| group.blocks.len() >= maps as usize)?;
+            Query::Reducer { witness: BlockId { owner, name }, part } => {
+                let group = groups.get(&owner).filter(|group| group.blocks.contains_key(&name))?;
                 self.touch(group);
                 let entries = group.by_part.get(&part).into_iter().flatten();
                 entries.map(|&(name, index)| one(BlockId { owner, name }, index)).collect()
@@ -222,9 +249,11 @@ impl Block {
     fn piece(&self, block: BlockId, index: u32) -> Option<Found> {
         let piece = match &self.content {
             Content::Pieces(pieces) => pieces.get(index as usize)?.clone(),
-            Content::Object(object) => {
-                StoredPiece { part: 0, location: Location::Live(Unencoded(object.clone(), index)) }
-            }
+            Content::Object(object) => StoredPiece {
+                part: 0,
+                checksum: 0,
+                location: Location::Live(Unencoded(object.clone(), index)),
+            },
         };
         let file = self.files.first().filter(|_| self.eviction == Eviction::Drop).cloned();
         Some(Found { block, index, piece, is_remote: false, file })

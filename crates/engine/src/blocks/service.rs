@@ -1,16 +1,18 @@
 //! The block connection: reads blocks wherever they are, and serves ours to the other processes.
 
-use std::io;
-use std::net::{SocketAddr, TcpStream};
-use std::sync::{Arc, OnceLock};
+use std::fmt::Display;
+use std::net::SocketAddr;
+use std::sync::Arc;
 
 use bytes::Bytes;
-use foldhash::HashMap;
+use firesteel_scheduler::Missing;
 use parking_lot::Mutex;
 
-use super::{BlockId, BlockManager, Found, Location, Query};
-use crate::conf::Settings;
-use crate::net::{Channel, Credentials, Server};
+use super::peers::Peers;
+use super::{BlockId, BlockManager, Found, Location, Query, checksum};
+use crate::net::{Channel, Credentials, TlsStream};
+use crate::protocol::DRIVER;
+use crate::settings::Settings;
 use crate::{Error, ErrorKind, ExecutorId, Result};
 
 /// An answer carries about this many bytes of pieces. The rest are fetched one by one, as read.
@@ -18,40 +20,48 @@ const ANSWER_BYTES: usize = 2 << 20;
 
 type Answer = Result<Option<Vec<Found>>>;
 
-struct Peer {
-    address: SocketAddr,
-    idle: Vec<Channel<TcpStream>>,
-}
-
 pub(crate) struct BlockService {
     pub(crate) id: ExecutorId,
     pub(crate) manager: BlockManager,
-    credentials: OnceLock<Credentials>,
-    peers: Mutex<HashMap<ExecutorId, Peer>>,
+    peers: Peers,
     copying: Mutex<()>,
 }
 
 impl BlockService {
     pub(crate) fn new(id: ExecutorId, settings: &Settings) -> Arc<Self> {
-        let manager = BlockManager::new(settings);
         let (peers, copying) = Default::default();
-        Arc::new(Self { id, manager, credentials: OnceLock::new(), peers, copying })
+        Arc::new(Self { id, manager: BlockManager::new(settings), peers, copying })
     }
 
-    /// Starts the block server. Without it, only this process's blocks can be read.
-    pub(crate) fn listen(self: &Arc<Self>, credentials: &Credentials) -> io::Result<Server> {
-        let service = self.clone();
-        Server::start(self.credentials.get_or_init(|| credentials.clone()).clone(), move |stream| {
-            let mut channel = Channel::new(stream);
-            while let Ok(query) = channel.receive()
-                && channel.send(&service.answer(&query)).is_ok()
-            {}
-        })
+    /// Without them, only this process's blocks can be read.
+    pub(crate) fn use_credentials(&self, credentials: Credentials) {
+        self.peers.credentials.get_or_init(|| credentials);
     }
 
-    pub(crate) fn add_peers(&self, peers: &[(ExecutorId, SocketAddr)]) {
-        let peers = peers.iter().map(|&(id, address)| (id, Peer { address, idle: Vec::new() }));
-        self.peers.lock().extend(peers);
+    pub(crate) fn add_peer(&self, id: ExecutorId, address: SocketAddr) {
+        self.peers.add(id, address);
+    }
+
+    #[cfg(test)]
+    pub(crate) fn address_of(&self, id: ExecutorId) -> Option<SocketAddr> {
+        self.peers.address(id)
+    }
+
+    pub(crate) fn remove_peer(&self, id: ExecutorId) {
+        self.peers.remove(id);
+    }
+
+    /// Answers one peer until it hangs up or sends what is no query.
+    pub(crate) fn serve(&self, mut channel: Channel<TlsStream>) {
+        let socket = channel.stream().socket();
+        // The connection may lie idle for long. Keepalives end it if the peer's host is gone.
+        let _ = (
+            socket.set_read_timeout(None),
+            rustix::net::sockopt::set_socket_keepalive(socket, true),
+        );
+        while let Ok(query) = channel.receive()
+            && channel.send(&self.answer(&query)).is_ok()
+        {}
     }
 
     /// What `holder` has for a query; none if it lacks a block that the query names.
@@ -59,75 +69,91 @@ impl BlockService {
         if holder == self.id {
             return Ok(self.manager.find(query));
         }
-        self.ask(holder, query).unwrap_or_else(|error| {
+        let mut answer = self.peers.call::<Answer>(holder, query).unwrap_or_else(|error| {
             let message = format!("cannot fetch a block from executor {holder}: {error}");
-            Err(Error::new(ErrorKind::FetchFailed, message))
+            Err(Error::fetch_failed(
+                message,
+                (holder != DRIVER).then_some(Missing::Executor(holder)),
+            ))
+        })?;
+        for found in answer.iter_mut().flatten() {
+            if matches!(&found.piece.location, Location::Memory(bytes) if checksum(bytes) != found.piece.checksum)
+            {
+                found.leave_with(holder);
+            }
+        }
+        Ok(answer)
+    }
+
+    /// Reads a piece. One that is damaged here has been tried once already, as has one that came
+    /// damaged from its holder, so this is the second and last try.
+    pub(crate) fn read(&self, found: &Found) -> Result<Bytes> {
+        let Location::Remote { holder, .. } = found.piece.location else {
+            return self.read_here(found);
+        };
+        let answer = self.find(holder, &Query::Piece(found.block, found.index))?;
+        match answer.and_then(|mut all| all.pop()).map(|found| found.piece.location) {
+            Some(Location::Memory(bytes)) => Ok(bytes),
+            Some(_) => Err(lost(found.block, holder, "it arrives damaged")),
+            None => Err(lost(found.block, holder, "it is no longer there")),
+        }
+    }
+
+    fn read_here(&self, found: &Found) -> Result<Bytes> {
+        found.piece.read().map_err(|error| {
+            if error.kind() != ErrorKind::FetchFailed {
+                return error;
+            }
+            self.manager.discard_damaged(found.block, self.id != DRIVER);
+            lost(found.block, self.id, error.message())
         })
     }
 
-    /// Like [`find`](Self::find), for blocks that must exist.
-    pub(crate) fn fetch(&self, holder: ExecutorId, query: &Query) -> Result<Vec<Found>> {
-        self.find(holder, query)?.ok_or_else(|| {
-            let message = format!("executor {holder} no longer holds a block that the job needs");
-            Error::new(ErrorKind::FetchFailed, message).hint("run the action again")
-        })
+    /// Stores a copy of a block that `holder` has.
+    pub(crate) fn copy(&self, holder: ExecutorId, block: BlockId) -> Result<()> {
+        let found = self.find(holder, &Query::whole(block))?;
+        let found = found.ok_or_else(|| lost(block, holder, "it is no longer there"))?;
+        self.manager.put_bytes(block, found.iter().map(|found| self.read(found)))
     }
 
-    /// Finds a block here, after copying it from `holder` if no task has done so yet.
-    pub(crate) fn copy_once(&self, holder: ExecutorId, block: BlockId) -> Answer {
+    /// Finds a block of the driver's here, after copying it if no task has done so yet.
+    pub(crate) fn copy_once(&self, block: BlockId) -> Answer {
         let _one_at_a_time = self.copying.lock();
         let query = Query::whole(block);
         if self.manager.find(&query).is_none()
-            && let Some(found) = self.find(holder, &query)?
+            && let Some(found) = self.find(DRIVER, &query)?
         {
-            let pieces = found.iter().map(|found| self.read(&found.piece.location));
-            self.manager.put_bytes(block, pieces.collect::<Result<_>>()?)?;
+            self.manager.put_bytes(block, found.iter().map(|found| self.read(found)))?;
         }
         Ok(self.manager.find(&query))
-    }
-
-    pub(crate) fn read(&self, location: &Location) -> Result<Bytes> {
-        let Location::Remote { holder, query, .. } = location else { return location.read() };
-        let found = self.fetch(*holder, query)?.pop();
-        found
-            .ok_or_else(|| Error::internal("a piece was answered with nothing"))?
-            .piece
-            .location
-            .read()
-    }
-
-    fn ask(&self, holder: ExecutorId, query: &Query) -> io::Result<Answer> {
-        let peer = self.peers.lock().get_mut(&holder).map(|peer| (peer.address, peer.idle.pop()));
-        let mut channel = match (peer, self.credentials.get()) {
-            (Some((_, Some(idle))), _) => idle,
-            (Some((address, None)), Some(credentials)) => {
-                Channel::new(credentials.connect(address)?)
-            }
-            _ => return Err(io::Error::other("its address is not known")),
-        };
-        let answer = channel.call(query)?;
-        self.peers.lock().entry(holder).and_modify(|peer| peer.idle.push(channel));
-        Ok(answer)
     }
 
     fn answer(&self, query: &Query) -> Answer {
         let Some(mut all) = self.manager.find(query) else { return Ok(None) };
         let mut sent = 0;
-        for Found { block, index, piece, is_remote, .. } in &mut all {
-            *is_remote = true;
-            piece.location = if sent < ANSWER_BYTES {
-                Location::Memory(piece.location.read().inspect(|bytes| sent += bytes.len())?)
-            } else {
-                let (query, length) =
-                    (Box::new(Query::Piece(*block, *index)), piece.location.length());
-                Location::Remote { holder: self.id, query, length }
+        for found in &mut all {
+            found.is_remote = true;
+            let bytes = match query {
+                Query::Piece(..) => Some(self.read_here(found)?),
+                // A damaged piece may be of an attempt that nobody will read, so it is left for later.
+                _ => (sent < ANSWER_BYTES).then(|| found.piece.read().ok()).flatten(),
             };
+            match bytes {
+                Some(bytes) => sent += found.piece.fill(bytes),
+                None => found.leave_with(self.id),
+            }
         }
         Ok(Some(all))
     }
 
     pub(crate) fn close(&self) {
-        self.peers.lock().clear();
+        self.peers.clear();
         self.manager.close();
     }
+}
+
+/// The failure to read a block, which tells the scheduler what to compute again.
+fn lost(block: BlockId, holder: ExecutorId, why: impl Display) -> Error {
+    let message = format!("cannot read {block} on executor {holder}: {why}");
+    Error::fetch_failed(message, block.missing(holder))
 }

@@ -7,7 +7,7 @@ use firesteel_scheduler::MapStatuses;
 use serde::{Deserialize, Serialize};
 
 use super::{BlockId, BlockName, BlockService, Found, Owner, Query};
-use crate::{Error, ExecutorId, Result, ShuffleId};
+use crate::{Error, ExecutorId, Missing, Result, ShuffleId};
 
 /// What a task wants from a shuffle.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,22 +21,25 @@ pub enum Selection {
 pub(crate) struct ShuffleInput {
     shuffle: ShuffleId,
     statuses: MapStatuses,
-    maps_held: BTreeMap<ExecutorId, u32>,
+    /// The executors that hold outputs, each with the number of one of its maps.
+    holders: BTreeMap<ExecutorId, u32>,
 }
 
 impl ShuffleInput {
     pub(crate) fn new(shuffle: ShuffleId, statuses: MapStatuses) -> Self {
-        let mut maps_held = BTreeMap::new();
-        for status in statuses.iter() {
-            *maps_held.entry(status.executor).or_default() += 1;
-        }
-        Self { shuffle, statuses, maps_held }
+        let mut holders = BTreeMap::new();
+        holders.extend(statuses.iter().map(|status| status.executor).zip(0..));
+        Self { shuffle, statuses, holders }
     }
 
     pub(crate) fn locate(&self, blocks: &BlockService, selection: Selection) -> Result<Vec<Found>> {
         let mut all = Vec::new();
         for (holder, query) in self.queries(selection)? {
-            all.append(&mut blocks.fetch(holder, &query)?);
+            let gone = || {
+                let message = format!("executor {holder} no longer holds its map outputs");
+                Error::fetch_failed(message, Some(Missing::MapOutput(holder)))
+            };
+            all.append(&mut blocks.find(holder, &query)?.ok_or_else(gone)?);
         }
         all.retain(|found| self.map_of(found).is_some());
         all.sort_by_cached_key(|found| (self.map_of(found), found.index));
@@ -49,21 +52,24 @@ impl ShuffleInput {
         (self.statuses.get(partition as usize)?.task == task).then_some(partition)
     }
 
+    fn output_of(&self, partition: u32) -> Result<(ExecutorId, BlockId)> {
+        let status = self.statuses.get(partition as usize);
+        let status = status.ok_or_else(|| Error::internal("no such map partition"))?;
+        let name = BlockName::Output { partition, task: status.task };
+        Ok((status.executor, BlockId { owner: Owner::Rdd(self.shuffle.0), name }))
+    }
+
     fn queries(&self, selection: Selection) -> Result<Vec<(ExecutorId, Query)>> {
-        let shuffle = self.shuffle;
         match selection {
             Selection::Part(part) => {
-                let ask = |(&holder, &maps)| (holder, Query::Reducer { shuffle, part, maps });
-                Ok(self.maps_held.iter().map(ask).collect())
+                let ask = |(holder, witness)| (holder, Query::Reducer { witness, part });
+                self.holders.values().map(|&map| self.output_of(map).map(ask)).collect()
             }
             Selection::Ranges(ranges) => {
                 let mut wanted: BTreeMap<ExecutorId, Vec<_>> = BTreeMap::new();
-                for (partition, parts) in ranges {
-                    let status = self.statuses.get(partition as usize);
-                    let status = status.ok_or_else(|| Error::internal("no such map partition"))?;
-                    let name = BlockName::Output { partition, task: status.task };
-                    let block = BlockId { owner: Owner::Rdd(shuffle.0), name };
-                    wanted.entry(status.executor).or_default().push((block, parts));
+                for (map, parts) in ranges {
+                    let (holder, block) = self.output_of(map)?;
+                    wanted.entry(holder).or_default().push((block, parts));
                 }
                 Ok(wanted
                     .into_iter()

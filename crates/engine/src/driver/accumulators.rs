@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use crate::Result;
+use crate::protocol::Updates;
 
 /// The driver's end of an accumulator.
 pub trait Accumulate: Send + Sync {
@@ -25,8 +26,10 @@ impl Accumulators {
         all.insert(id, accumulator);
     }
 
-    pub(super) fn merge(&self, id: u64, update: &[u8]) -> Result<()> {
-        let accumulator = self.0.lock().get(&id).and_then(Weak::upgrade);
-        accumulator.map_or(Ok(()), |accumulator| accumulator.merge(update))
+    pub(super) fn merge(&self, updates: Updates) -> Result<()> {
+        updates.into_iter().try_for_each(|(id, update)| {
+            let accumulator = self.0.lock().get(&id).and_then(Weak::upgrade);
+            accumulator.map_or(Ok(()), |accumulator| accumulator.merge(&update))
+        })
     }
 }

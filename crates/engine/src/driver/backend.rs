@@ -10,14 +10,13 @@ use parking_lot::Mutex;
 
 use crate::blocks::BlockService;
 use crate::executor::Executor;
-use crate::net::{Inbound, Outbound};
-use crate::protocol::{DRIVER, ToDriver, ToExecutor};
+use crate::net::{Channel, Outbound, TlsStream};
+use crate::protocol::{DRIVER, TaskOutput, TaskReport, ToDriver, ToExecutor};
 use crate::{ExecutorId, Program, Result};
 
 /// Takes in what executors have to say.
 pub(super) trait Listener: Send + 'static {
     fn receive(&mut self, from: ExecutorId, message: ToDriver);
-    fn lose(&mut self, executor: ExecutorId);
 }
 
 pub(super) enum Backend {
@@ -25,7 +24,7 @@ pub(super) enum Backend {
     Local(Executor),
     Remote {
         outbox: Sender<ToExecutor>,
-        stream: TcpStream,
+        socket: TcpStream,
     },
 }
 
@@ -46,24 +45,36 @@ impl Backend {
     }
 
     /// Starts a thread for each direction, so that a slow executor never blocks the scheduler.
+    ///
+    /// `disconnected` is told once, whether the connection closes, breaks or falls silent.
     pub(super) fn remote(
         id: ExecutorId,
-        stream: TcpStream,
-        mut inbound: Inbound<TcpStream>,
+        mut channel: Channel<TlsStream>,
+        blocks: &Arc<BlockService>,
         listener: Arc<Mutex<impl Listener>>,
+        disconnected: impl FnOnce(io::Error) + Send + 'static,
     ) -> io::Result<Self> {
         let (outbox, unsent) = crossbeam_channel::unbounded();
-        let mut outbound = Outbound(stream.try_clone()?);
-        thread::Builder::new()
-            .name(format!("firesteel-to-{id}"))
-            .spawn(move || unsent.iter().try_for_each(|message| outbound.send(&message)))?;
-        thread::Builder::new().name(format!("firesteel-from-{id}")).spawn(move || {
-            while let Ok(message) = inbound.receive() {
-                listener.lock().receive(id, message);
-            }
-            listener.lock().lose(id);
+        let socket = channel.stream().socket().try_clone()?;
+        let mut outbound = Outbound(channel.stream().try_clone()?);
+        thread::Builder::new().name(format!("firesteel-to-{id}")).spawn(move || {
+            let _ = unsent.iter().try_for_each(|message| outbound.send(&message));
+            outbound.0.socket().shutdown(Shutdown::Both)
         })?;
-        Ok(Self::Remote { outbox, stream })
+        let blocks = blocks.clone();
+        let mut listen = move || -> io::Result<std::convert::Infallible> {
+            loop {
+                match channel.receive()? {
+                    ToDriver::Heartbeat => {}
+                    message => deliver(id, message, &blocks, &listener)?,
+                }
+            }
+        };
+        thread::Builder::new().name(format!("firesteel-from-{id}")).spawn(move || {
+            let Err(error) = listen();
+            disconnected(error);
+        })?;
+        Ok(Self::Remote { outbox, socket })
     }
 
     pub(super) fn send(&self, message: ToExecutor) {
@@ -77,7 +88,30 @@ impl Backend {
     pub(super) fn stop(self) {
         match self {
             Self::Local(executor) => executor.stop(),
-            Self::Remote { stream, .. } => _ = stream.shutdown(Shutdown::Both),
+            Self::Remote { socket, .. } => _ = socket.shutdown(Shutdown::Both),
         }
     }
+}
+
+/// An indirect result is fetched before its task counts, so that losing it is a failure of that
+/// task, which can be retried.
+fn deliver(
+    from: ExecutorId,
+    mut message: ToDriver,
+    blocks: &Arc<BlockService>,
+    listener: &Arc<Mutex<impl Listener>>,
+) -> io::Result<()> {
+    let ToDriver::Ended(_, TaskReport { output: Ok(TaskOutput::Indirect(block)), .. }) = message
+    else {
+        listener.lock().receive(from, message);
+        return Ok(());
+    };
+    let (blocks, listener) = (blocks.clone(), listener.clone());
+    let fetch = move || {
+        if let (Err(error), ToDriver::Ended(_, report)) = (blocks.copy(from, block), &mut message) {
+            report.output = Err(error.beyond_recomputing());
+        }
+        listener.lock().receive(from, message);
+    };
+    thread::Builder::new().name("firesteel-result".into()).spawn(fetch).map(drop)
 }

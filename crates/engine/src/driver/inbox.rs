@@ -6,25 +6,22 @@ use std::time::Instant;
 use bytes::Bytes;
 use parking_lot::{Condvar, Mutex};
 
-use crate::{BlockId, Claim, ExecutorId, Result};
+use crate::protocol::Updates;
+use crate::{BlockId, Claim, Result};
 
 /// A smaller result does not wake the waiting thread, which would only take a core from a slot.
 const WORTH_WAKING: u64 = 16 << 10;
 
 pub(super) enum Payload {
     Direct(Vec<Bytes>),
-    Indirect { holder: ExecutorId, block: BlockId, claim: Claim },
-}
-
-/// What one accepted task brings.
-pub(super) struct Delivery {
-    pub(super) result: Option<(u32, Payload)>,
-    pub(super) bytes: u64,
-    pub(super) accumulated: Vec<(u64, Bytes)>,
+    /// In the driver's block manager, for as long as the claim lives.
+    Indirect(BlockId, Claim),
 }
 
 pub(super) enum Mail {
-    Delivery(Delivery),
+    Result { index: u32, payload: Payload, bytes: u64 },
+    Updates(Updates),
+    Restart,
     End(Result<()>),
 }
 
@@ -36,11 +33,20 @@ pub(super) struct Inbox {
 
 impl Inbox {
     pub(super) fn post(&self, mail: Mail) {
-        let is_urgent = !matches!(&mail, Mail::Delivery(small) if small.bytes < WORTH_WAKING);
+        let is_urgent = match &mail {
+            Mail::Updates(updates) if updates.is_empty() => return,
+            Mail::Result { bytes, .. } => *bytes >= WORTH_WAKING,
+            Mail::Updates(_) | Mail::Restart => false,
+            Mail::End(_) => true,
+        };
         self.mail.lock().push_back(mail);
         if is_urgent {
             self.arrived.notify_one();
         }
+    }
+
+    pub(super) fn try_take(&self) -> Option<Mail> {
+        self.mail.lock().pop_front()
     }
 
     pub(super) fn take(&self, deadline: Instant) -> Option<Mail> {

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
-use super::inbox::{Delivery, Inbox, Mail, Payload};
+use super::failures::stopped;
+use super::inbox::{Inbox, Mail, Payload};
 use super::{Driver, ctrl_c};
-use crate::blocks::{BlockService, Location, Query};
 use crate::{Claim, Error, ErrorKind, JobId, Result};
 
 /// How often a waiting thread looks for Ctrl-C.
@@ -21,18 +21,17 @@ pub struct JobResult {
     pub pieces: ResultPieces,
 }
 
-/// The pieces of one result. Those of an indirect result are fetched as they are read.
-pub struct ResultPieces {
-    locations: std::vec::IntoIter<Location>,
-    blocks: Arc<BlockService>,
-    _claim: Option<Claim>,
-}
+/// The pieces of one result. Those of an indirect result may lie on disk until they are read.
+pub struct ResultPieces(
+    Box<dyn Iterator<Item = Result<Bytes>> + Send + Sync>,
+    #[expect(dead_code, reason = "it keeps the block")] Option<Claim>,
+);
 
 impl Iterator for ResultPieces {
     type Item = Result<Bytes>;
 
     fn next(&mut self) -> Option<Result<Bytes>> {
-        self.locations.next().map(|location| self.blocks.read(&location))
+        self.0.next()
     }
 }
 
@@ -40,6 +39,8 @@ impl Iterator for ResultPieces {
 pub enum Progress {
     /// One more result. They come in the order in which tasks end.
     Result(JobResult),
+    /// The results so far are void, and will all come again.
+    Restarted,
     /// All results have been handed over.
     Finished,
     /// The deadline has passed.
@@ -67,23 +68,17 @@ impl Job {
         Self { driver, id, inbox, ctrl_c, next_check, has_ended: false }
     }
 
-    /// Waits for the next result, merging accumulator updates as they arrive.
+    /// Waits for the next result. Accumulator updates are merged meanwhile, on this thread.
     pub fn wait(&mut self, deadline: Option<Instant>) -> Result<Progress> {
         while !self.has_ended {
             self.check_signals()?;
             let pause = deadline.map_or(self.next_check, |deadline| deadline.min(self.next_check));
             match self.inbox.take(pause) {
-                Some(Mail::Delivery(Delivery { result, accumulated, .. })) => {
-                    for (id, update) in accumulated {
-                        self.driver.accumulators.merge(id, &update)?;
-                    }
-                    if let Some((index, payload)) = result {
-                        return Ok(Progress::Result(JobResult {
-                            index,
-                            pieces: self.read(payload)?,
-                        }));
-                    }
+                Some(Mail::Result { index, payload, .. }) => {
+                    return Ok(Progress::Result(JobResult { index, pieces: self.open(payload)? }));
                 }
+                Some(Mail::Updates(updates)) => self.driver.accumulators.merge(updates)?,
+                Some(Mail::Restart) => return Ok(Progress::Restarted),
                 Some(Mail::End(outcome)) => {
                     self.has_ended = true;
                     outcome?;
@@ -107,23 +102,27 @@ impl Job {
         Ok(())
     }
 
-    fn read(&self, payload: Payload) -> Result<ResultPieces> {
-        let blocks = self.driver.blocks.clone();
-        let (locations, claim): (Vec<_>, _) = match payload {
-            Payload::Direct(pieces) => (pieces.into_iter().map(Location::Memory).collect(), None),
-            Payload::Indirect { holder, block, claim } => {
-                let found = blocks.fetch(holder, &Query::whole(block))?;
-                (found.into_iter().map(|found| found.piece.location).collect(), Some(claim))
+    fn open(&self, payload: Payload) -> Result<ResultPieces> {
+        Ok(match payload {
+            Payload::Direct(pieces) => ResultPieces(Box::new(pieces.into_iter().map(Ok)), None),
+            Payload::Indirect(block, claim) => {
+                let pieces = self.driver.block(block).ok_or_else(stopped)?;
+                ResultPieces(Box::new(pieces), Some(claim))
             }
-        };
-        Ok(ResultPieces { locations: locations.into_iter(), blocks, _claim: claim })
+        })
     }
 }
 
+/// What its finished tasks have added to accumulators still counts: their output may be reused.
 impl Drop for Job {
     fn drop(&mut self) {
         if !self.has_ended {
             self.driver.dispatcher.lock().cancel_where(|id, _| id == self.id);
+        }
+        while let Some(mail) = self.inbox.try_take() {
+            if let Mail::Updates(updates) = mail {
+                let _ = self.driver.accumulators.merge(updates);
+            }
         }
     }
 }

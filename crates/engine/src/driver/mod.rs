@@ -5,11 +5,16 @@ mod backend;
 mod barrier;
 mod ctrl_c;
 mod dispatcher;
+mod failures;
 mod inbox;
 mod job;
-mod local_cluster;
+mod ledger;
+mod stages;
+mod supervisor;
+#[cfg(test)]
+mod tests;
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Weak, mpsc};
 use std::thread;
 
@@ -22,13 +27,15 @@ use self::accumulators::Accumulators;
 use self::backend::Backend;
 use self::dispatcher::Dispatcher;
 pub use self::job::{Job, JobResult, Progress, ResultPieces};
-use self::local_cluster::LocalCluster;
+use self::supervisor::Cluster;
 use crate::blocks::{BlockService, Owner, Query};
 use crate::claim::Chore;
-use crate::conf::Settings;
-use crate::protocol::{DRIVER, JobProperties, ToExecutor};
+use crate::launcher::LocalCluster;
+use crate::protocol::{DRIVER, Hello, JobProperties, ToExecutor};
+use crate::settings::{Settings, policy};
 use crate::{
-    BlockId, Claim, Conf, Event, IoContext, Master, Node, Program, RddId, Result, StatusTracker,
+    BlockId, Claim, Conf, Event, Generation, IoContext, Launcher, Lineage, Master, Node, Program,
+    RddId, Recipe, Result, StatusTracker,
 };
 
 /// One application: its scheduler and its executors. Dropping it stops them.
@@ -44,20 +51,27 @@ pub struct Driver {
     status: StatusTracker,
     cleaner: Sender<Chore>,
     next_id: AtomicU64,
-    cluster: Mutex<Option<LocalCluster>>,
+    slots: AtomicU32,
+    cluster: Mutex<Option<Cluster>>,
     process: u32,
 }
 
 impl Driver {
-    /// Checks the settings and starts the executors of `spark.master`.
-    pub fn start(conf: &Conf, program: &Program) -> Result<Arc<Self>> {
+    /// Checks the settings and starts the executors of `spark.master`. For a cluster, `connect`
+    /// is given its URL.
+    pub fn start(
+        conf: &Conf,
+        program: &Program,
+        connect: impl FnOnce(&str) -> Result<Box<dyn Launcher>>,
+    ) -> Result<Arc<Self>> {
         let master: Master = conf.get("spark.master").unwrap_or("local[*]").parse()?;
-        let settings = Settings::new(conf, master)?;
+        let settings = Settings::new(conf, &master)?;
+        let policy = policy(conf, &master)?;
         let (cleaner, chores) = crossbeam_channel::unbounded();
         let status = StatusTracker::default();
         let blocks = BlockService::new(DRIVER, &settings);
         let dispatcher =
-            Dispatcher::new(&settings, blocks.clone(), status.clone(), cleaner.clone());
+            Dispatcher::new(policy, &settings, blocks.clone(), status.clone(), cleaner.clone());
         let driver = Arc::new(Self {
             master,
             check_signals: program.check_signals,
@@ -68,6 +82,7 @@ impl Driver {
             status,
             cleaner,
             next_id: AtomicU64::new(0),
+            slots: AtomicU32::new(0),
             cluster: Mutex::new(None),
             process: std::process::id(),
         });
@@ -76,7 +91,7 @@ impl Driver {
         let clean = move || {
             for chore in chores {
                 match chore {
-                    Chore::Free(owner) => dispatcher.lock().free(owner),
+                    Chore::Free(owner) => dispatcher.lock().forget(owner),
                     Chore::Unpin(rdd) => dispatcher.lock().unpin(rdd),
                     Chore::Discard(blocks) => drop(blocks),
                     Chore::Stop => return,
@@ -86,23 +101,53 @@ impl Driver {
         let builder = thread::Builder::new().name("firesteel-cleaner".into());
         builder.spawn(clean).cannot(|| "start a thread")?;
 
-        let Self { dispatcher, blocks, settings, .. } = &*driver;
-        match master {
-            Master::Local { slots, .. } => {
-                let backend = Backend::local(blocks, slots, program, Arc::downgrade(dispatcher))?;
-                dispatcher.lock().add_executor(DRIVER, slots, backend);
-            }
-            Master::LocalCluster { executors, slots, .. } => {
-                let cluster = LocalCluster::start(executors, slots, settings, program, blocks)?;
-                driver.cluster.lock().insert(cluster).admit(dispatcher, blocks)?;
-            }
-        }
+        driver.start_executors(program, connect)?;
         Ok(driver)
     }
 
+    fn start_executors(
+        &self,
+        program: &Program,
+        connect: impl FnOnce(&str) -> Result<Box<dyn Launcher>>,
+    ) -> Result<()> {
+        let Self { dispatcher, blocks, settings, .. } = self;
+        let launcher = match self.master {
+            Master::Local { slots, .. } => {
+                let backend = Backend::local(blocks, slots, program, Arc::downgrade(dispatcher))?;
+                let (host, block_server) = ("localhost".to_owned(), ([127, 0, 0, 1], 0).into());
+                let hello = Hello { executor: None, host, slots, block_server };
+                dispatcher.lock().add_executor(DRIVER, &hello, backend);
+                self.slots.store(slots, Ordering::Relaxed);
+                return Ok(());
+            }
+            Master::LocalCluster { executors, slots, megabytes } => {
+                let (command, memory) = (program.executor.clone(), u64::from(megabytes) << 20);
+                Box::new(LocalCluster {
+                    command,
+                    executors,
+                    slots,
+                    memory,
+                    processes: Default::default(),
+                })
+            }
+            Master::Cluster(ref url) => connect(url)?,
+        };
+        let planned = launcher.plan().slots;
+        *self.cluster.lock() =
+            Some(Cluster::start(launcher, settings, program, dispatcher, blocks)?);
+        let joined = || self.status.executors().iter().map(|executor| executor.slots).sum();
+        self.slots.store(planned.unwrap_or_else(joined).max(1), Ordering::Relaxed);
+        Ok(())
+    }
+
     /// Where the executors run.
-    pub fn master(&self) -> Master {
-        self.master
+    pub fn master(&self) -> &Master {
+        &self.master
+    }
+
+    /// The slots that it started with. Executors come and go, but partitions must not.
+    pub fn slots(&self) -> u32 {
+        self.slots.load(Ordering::Relaxed)
     }
 
     /// The value of `spark.default.parallelism`, if it was set.
@@ -140,23 +185,45 @@ impl Driver {
     /// Stores a block that tasks can read for as long as `claim` lives.
     pub fn put_block(&self, claim: &Claim, block: BlockId, pieces: Vec<Bytes>) -> Result<()> {
         claim.expect_blocks();
-        self.blocks.manager.put_bytes(block, pieces)
+        self.blocks.manager.put_bytes(block, pieces.into_iter().map(Ok))
     }
 
     /// The pieces of a block that [`put_block`](Self::put_block) stored, unless it has been freed.
     pub fn block(&self, block: BlockId) -> Option<impl Iterator<Item = Result<Bytes>> + use<>> {
         let found = self.blocks.manager.find(&Query::whole(block))?;
-        Some(found.into_iter().map(|found| found.piece.location.read()))
+        Some(found.into_iter().map(|found| found.piece.read()))
     }
 
     /// Frees the blocks stored under an id, everywhere.
     pub fn free(&self, id: RddId) {
-        self.dispatcher.lock().free(Owner::Rdd(id));
+        self.dispatcher.lock().free(id);
     }
 
     /// Frees the executors' copies of the driver's blocks. They are fetched again if needed.
     pub fn free_copies(&self, id: RddId) {
         self.dispatcher.lock().tell_remote_executors(&ToExecutor::Free(Owner::Rdd(id)));
+    }
+
+    /// The latest rollback of all.
+    pub fn latest_generation(&self) -> Generation {
+        self.dispatcher.lock().scheduler().latest_generation()
+    }
+
+    /// The generation under which a node's partitions are stored now.
+    pub fn generation(&self, node: &Node) -> Generation {
+        self.dispatcher.lock().scheduler().generation(node.id())
+    }
+
+    /// Whether a rollback after `since` has reached anything that a node is computed from.
+    pub fn has_changed(&self, node: &Node, since: Generation) -> bool {
+        self.latest_generation() > since
+            && node.ancestry().any(|node| self.generation(&node) > since)
+    }
+
+    /// Replaces a node's operator and ancestors with a recipe that reads what was saved of it.
+    /// Returns false, and does nothing, if that is of an old generation.
+    pub fn cut(&self, node: &Node, saved: Generation, recipe: Recipe) -> bool {
+        self.dispatcher.lock().cut(node, saved, recipe)
     }
 
     /// Has tasks' updates for `id` merged into `accumulator`, for as long as that lives.
@@ -187,6 +254,7 @@ impl Driver {
         }
         let mut cluster = self.cluster.lock();
         let backends = self.dispatcher.lock().stop();
+        cluster.iter().for_each(Cluster::retire);
         backends.into_iter().for_each(Backend::stop);
         *cluster = None;
         let _ = self.cleaner.send(Chore::Stop);

@@ -71,7 +71,8 @@ impl Executor {
     pub(crate) fn receive(&self, message: ToExecutor) {
         let session = |task| self.sessions.lock().get(&task).cloned();
         match message {
-            ToExecutor::Peers(peers) => self.blocks.add_peers(&peers),
+            ToExecutor::PeerJoined(peer, address) => self.blocks.add_peer(peer, address),
+            ToExecutor::PeerLost(peer) => self.blocks.remove_peer(peer),
             ToExecutor::Stage(description, inputs) => {
                 self.stages
                     .lock()

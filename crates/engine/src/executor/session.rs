@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use firesteel_scheduler::{MapStatuses, RemotePartition};
+use firesteel_scheduler::{CachedPartition, ExecutorId, MapStatuses, Missing};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
@@ -38,7 +38,7 @@ pub(super) struct Session {
     pub(super) task: Task,
     pub(super) stage: Arc<Stage>,
     pub(super) switch: KillSwitch,
-    remote: Vec<RemotePartition>,
+    remote: Vec<(CachedPartition, ExecutorId)>,
     blocks: Arc<BlockService>,
     uplink: Uplink,
     held: Mutex<Held>,
@@ -55,7 +55,7 @@ impl Session {
     pub(super) fn new(
         task: Task,
         stage: Arc<Stage>,
-        remote: Vec<RemotePartition>,
+        remote: Vec<(CachedPartition, ExecutorId)>,
         blocks: &Arc<BlockService>,
         uplink: &Uplink,
     ) -> Arc<Self> {
@@ -65,8 +65,10 @@ impl Session {
 
     pub(super) fn finish(&self, report: TaskReport) {
         *self.held.lock() = Held::default();
-        let cache_changes = std::mem::take(&mut *self.blocks.manager.cache_changes.lock());
-        (self.uplink)(ToDriver::Ended { task: self.task, report, cache_changes });
+        // Another slot may be passing on this task's changes, which must still come before its end.
+        let _turn = self.blocks.manager.reporting.lock();
+        let changes = std::mem::take(&mut *self.blocks.manager.cache_changes.lock());
+        changes.into_iter().chain([ToDriver::Ended(self.task, report)]).for_each(&*self.uplink);
     }
 
     fn find(&self, block: BlockId) -> Result<Option<Vec<Found>>> {
@@ -76,12 +78,11 @@ impl Session {
             return Ok(Some(found));
         }
         match block.name {
-            BlockName::Broadcast => self.blocks.copy_once(DRIVER, block),
+            BlockName::Broadcast => self.blocks.copy_once(block),
             BlockName::Slice(_) => self.blocks.find(DRIVER, &query),
             _ => {
-                let named = |at: &&RemotePartition| BlockId::cached(at.rdd, at.partition) == block;
-                let holder = self.remote.iter().find(named);
-                holder.map_or(Ok(None), |at| self.blocks.find(at.executor, &query))
+                let remote = self.remote.iter().find(|(name, _)| BlockId::from(*name) == block);
+                remote.map_or(Ok(None), |&(_, holder)| self.blocks.find(holder, &query))
             }
         }
     }
@@ -101,11 +102,15 @@ impl ExecutorLink for Session {
             Request::Shuffle(shuffle, selection) => {
                 let input = self.stage.inputs.get(&shuffle).ok_or_else(|| {
                     let message = "a cached partition was dropped while the job was reading it";
-                    Error::new(ErrorKind::FetchFailed, message).hint("run the action again")
+                    Error::fetch_failed(message, Some(Missing::Unplanned))
                 })?;
                 Reply::Pieces(input.locate(&self.blocks, selection)?)
             }
-            Request::Read(location) => Reply::Bytes(self.blocks.read(&location)?),
+            Request::Read(found) => Reply::Bytes(self.blocks.read(&found)?),
+            Request::Credit(partition, updates) => {
+                (self.uplink)(ToDriver::Accumulated(self.task, partition, updates));
+                Reply::Nothing
+            }
             Request::NewFile => {
                 let file = self.blocks.manager.scratch.file()?;
                 let path = file.path().clone();
@@ -113,7 +118,10 @@ impl ExecutorLink for Session {
                 Reply::File(path)
             }
             Request::AsFile(block) => {
-                self.find(block)?;
+                // Its reader maps the file, so this is the only time that it can be checked.
+                for found in self.find(block)?.iter().flatten() {
+                    self.blocks.read(found)?;
+                }
                 Reply::File(self.blocks.manager.as_file(block)?)
             }
             Request::Reserve(block, bytes) => Reply::Granted(

@@ -8,14 +8,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use bytes::Bytes;
 use parking_lot::{Mutex, MutexGuard};
 
+use super::updates::Collectors;
 use super::{ExecutorLink, Pieces, Reply, Request};
 use crate::protocol::StageDescription;
 use crate::{
     Allowance, BlockId, CachedObject, Error, ErrorKind, Eviction, Result, Selection, ShuffleId,
     Task, TaskMetrics,
 };
-
-type Collector = Box<dyn FnOnce() -> Result<Vec<(u64, Bytes)>> + Send>;
 
 thread_local! {
     static CURRENT: RefCell<Option<TaskEnv>> = const { RefCell::new(None) };
@@ -32,7 +31,7 @@ struct Shared {
     has_ended: AtomicBool,
     failure: Mutex<Option<Error>>,
     metrics: Mutex<TaskMetrics>,
-    collectors: Mutex<Vec<Collector>>,
+    collectors: Mutex<Collectors>,
 }
 
 impl TaskEnv {
@@ -57,7 +56,7 @@ impl TaskEnv {
 
     pub(crate) fn end(&self) {
         self.0.has_ended.store(true, Ordering::Relaxed);
-        self.0.collectors.lock().clear();
+        *self.collectors() = Collectors::default();
         CURRENT.set(None);
     }
 
@@ -109,17 +108,8 @@ impl TaskEnv {
         self.0.failure.lock().clone().map_or(Ok(()), Err)
     }
 
-    /// Registers a source of accumulator updates, to be read once the task has succeeded.
-    pub fn report_at_end(
-        &self,
-        collect: impl FnOnce() -> Result<Vec<(u64, Bytes)>> + Send + 'static,
-    ) {
-        self.0.collectors.lock().push(Box::new(collect));
-    }
-
-    pub(crate) fn collect_updates(&self) -> Result<Vec<(u64, Bytes)>> {
-        let collectors = std::mem::take(&mut *self.0.collectors.lock());
-        Ok(collectors.into_iter().map(|collect| collect()).collect::<Result<Vec<_>>>()?.concat())
+    pub(super) fn collectors(&self) -> MutexGuard<'_, Collectors> {
+        self.0.collectors.lock()
     }
 
     /// The pieces of a block, from this executor or from whoever holds it.
@@ -212,7 +202,15 @@ impl TaskEnv {
 
     pub(crate) fn call(&self, request: Request) -> Result<Reply> {
         self.check_interrupt()?;
-        self.0.link.call(request)
+        self.0.link.call(request).map_err(|error| self.note(error))
+    }
+
+    /// Records a fetch failure, so that it is reported as one whatever a user's code makes of it.
+    pub fn note(&self, error: Error) -> Error {
+        if error.kind() == ErrorKind::FetchFailed {
+            self.fail(error.clone());
+        }
+        error
     }
 
     pub(crate) fn stage(&self) -> &StageDescription {

@@ -6,8 +6,12 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::blocks::{Found, Location, StoredPiece};
-use crate::{Allowance, BlockId, CachedObject, Error, Eviction, Result, Selection, ShuffleId};
+use crate::blocks::{Found, StoredPiece};
+use crate::protocol::Updates;
+use crate::{
+    Allowance, BlockId, CachedObject, CachedPartition, Error, Eviction, Result, Selection,
+    ShuffleId,
+};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
@@ -15,8 +19,10 @@ pub(crate) enum Request {
     Block(BlockId),
     /// Answered with `Pieces`.
     Shuffle(ShuffleId, Selection),
-    /// Answered with `Bytes`.
-    Read(Location),
+    /// For a piece that is remote, or that the task has failed to read. Answered with `Bytes`.
+    Read(Found),
+    /// Passes on the accumulator updates that belong to a partition about to be stored.
+    Credit(CachedPartition, Updates),
     /// Answered with `File`, which is deleted at the task's end unless a block takes it.
     NewFile,
     /// Answered with `File`, which holds the bytes of this broadcast and nothing else.

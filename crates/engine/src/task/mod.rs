@@ -5,6 +5,7 @@ mod link;
 mod pieces;
 mod runner;
 mod spill;
+mod updates;
 mod writer;
 
 pub use env::TaskEnv;
@@ -12,5 +13,6 @@ pub(crate) use link::{ExecutorLink, InProcess, Reply, Request};
 pub use pieces::Pieces;
 pub(crate) use runner::{LoadedStage, run_task};
 pub use spill::{Extent, SpillFile};
+pub use updates::UpdateScope;
 pub use writer::BlockWriter;
 pub(crate) use writer::result_too_large;

@@ -24,14 +24,16 @@ impl Pieces {
         Self::new(&self.task, self.found.by_ref().take(count).collect())
     }
 
-    fn read(&self, location: Location) -> Result<Bytes> {
-        match location {
-            Location::Memory(bytes) => Ok(bytes),
-            Location::File { .. } | Location::Live(_) => location.read(),
-            Location::Remote { .. } => match self.task.call(Request::Read(location))? {
-                Reply::Bytes(bytes) => Ok(bytes),
-                other => Err(other.unexpected()),
-            },
+    fn read(&self, found: Found) -> Result<Bytes> {
+        match found.piece.location {
+            Location::Memory(bytes) => return Ok(bytes),
+            Location::Live(_) => return found.piece.read(),
+            Location::File { .. } if let Ok(bytes) = found.piece.read() => return Ok(bytes),
+            Location::File { .. } | Location::Remote { .. } => {}
+        }
+        match self.task.call(Request::Read(found))? {
+            Reply::Bytes(bytes) => Ok(bytes),
+            other => Err(other.unexpected()),
         }
     }
 }
@@ -40,6 +42,6 @@ impl Iterator for Pieces {
     type Item = Result<Bytes>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.found.next().map(|found| self.read(found.piece.location))
+        self.found.next().map(|found| self.read(found))
     }
 }

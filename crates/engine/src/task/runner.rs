@@ -64,12 +64,13 @@ fn run(env: &TaskEnv, code: Arc<dyn TaskCode>) -> Result<TaskReport> {
     };
     code.run(env, &mut writer)?;
     env.check_failure()?;
-    let accumulated = env.collect_updates()?;
+    let updates = env.collect_updates(0)?;
     env.metrics().output_bytes = writer.length();
 
     let output = if stage.kind == StageKind::ShuffleMap {
+        let fingerprint = writer.fingerprint();
         writer.store(BlockId { owner: Owner::Rdd(stage.root), name }, Eviction::Spill)?;
-        TaskOutput::Shuffle
+        TaskOutput::Shuffle(fingerprint)
     } else if let Some(pieces) = writer.small_pieces() {
         TaskOutput::Direct(pieces?)
     } else {
@@ -77,7 +78,7 @@ fn run(env: &TaskEnv, code: Arc<dyn TaskCode>) -> Result<TaskReport> {
         writer.store(block, Eviction::Spill)?;
         TaskOutput::Indirect(block)
     };
-    Ok(TaskReport { output: Ok(output), accumulated, metrics: *env.metrics() })
+    Ok(TaskReport { output: Ok(output), updates, metrics: *env.metrics() })
 }
 
 /// A panic ends its task alone: all that the task had touched is dropped with it.

@@ -9,14 +9,16 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bytes::Bytes;
 
 use super::{Request, TaskEnv};
-use crate::blocks::{check_piece, in_scratch};
-use crate::{IoContext, Result};
+use crate::Result;
+use crate::blocks::{check_piece, checksum, verify};
+use crate::scratch::in_scratch;
 
 /// Where some bytes lie in a [`SpillFile`].
 #[derive(Clone, Copy, Debug)]
 pub struct Extent {
     offset: u64,
     length: usize,
+    checksum: u64,
 }
 
 /// A scratch file without a name. Its space is freed when it is dropped, in its task or later.
@@ -42,14 +44,15 @@ impl SpillFile {
         let offset = self.length.fetch_add(bytes.len() as u64, Ordering::Relaxed);
         in_scratch(&self.path, self.file.write_all_at(bytes, offset))?;
         task.metrics().spilled_bytes += bytes.len() as u64;
-        Ok(Extent { offset, length: bytes.len() })
+        Ok(Extent { offset, length: bytes.len(), checksum: checksum(bytes) })
     }
 
     /// Reads back what [`append`](Self::append) wrote.
     pub fn read(&self, extent: Extent) -> Result<Bytes> {
         let mut bytes = vec![0; extent.length];
         let read = self.file.read_exact_at(&mut bytes, extent.offset);
-        read.cannot(|| format!("read the scratch file {}", self.path.display()))
-            .map(|()| bytes.into())
+        let noted =
+            |error: crate::Error| TaskEnv::current().map_or(error.clone(), |task| task.note(error));
+        verify(&self.path, read.map(|()| bytes), extent.checksum).map_err(noted)
     }
 }

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::{Pieces, Request, TaskEnv};
-use crate::blocks::{Found, Location, PieceFile, StoredPiece, check_piece};
+use crate::blocks::{Found, Location, PieceFile, StoredPiece, check_piece, checksum};
 use crate::{BlockId, Error, ErrorKind, Eviction, Result};
 
 /// A block up to this size stays in memory unasked: a file would cost more than it saves.
@@ -59,7 +59,7 @@ impl BlockWriter {
         } else {
             self.append_to_file(bytes)?
         };
-        self.pieces.push(StoredPiece { part, location });
+        self.pieces.push(StoredPiece { part, checksum: checksum(bytes), location });
         Ok(())
     }
 
@@ -91,9 +91,16 @@ impl BlockWriter {
         self.length
     }
 
+    /// The same for two blocks whose parts have the same pieces, wherever those lie.
+    pub(super) fn fingerprint(&mut self) -> u64 {
+        self.pieces.sort_by_key(|piece| piece.part);
+        let words = self.pieces.iter().flat_map(|piece| [piece.part.into(), piece.checksum]);
+        checksum(&Vec::from_iter(words.flat_map(u64::to_le_bytes)))
+    }
+
     /// The pieces of a block that never left this task's own memory.
     pub(super) fn small_pieces(&self) -> Option<Result<Vec<Bytes>>> {
-        let read = || self.pieces.iter().map(|piece| piece.location.read()).collect();
+        let read = || self.pieces.iter().map(|piece| piece.read()).collect();
         (self.length <= self.unasked).then(read)
     }
 }

@@ -19,41 +19,61 @@ use crate::task::ExecutorLink;
 use crate::{CommandLine, Error, ErrorKind, IoContext, Result, Task};
 
 pub(crate) struct ForkServer {
-    socket: UnixStream,
+    command: CommandLine,
     /// Locked for the length of an order, so that answers cannot cross.
     process: Mutex<Child>,
+    /// None once it has been stopped.
+    socket: Mutex<Option<Arc<UnixStream>>>,
     budget: Arc<Budget>,
+}
+
+fn spawn(command: &CommandLine) -> Result<(Child, Arc<UnixStream>)> {
+    let start = || -> io::Result<_> {
+        let (socket, theirs) = UnixStream::pair()?;
+        Ok((command.command().stdin(OwnedFd::from(theirs)).spawn()?, Arc::new(socket)))
+    };
+    start().cannot(|| format!("start {}", command.program.display()))
 }
 
 impl ForkServer {
     pub(crate) fn start(command: &CommandLine, budget: &Arc<Budget>) -> Result<Arc<Self>> {
-        let start = || -> io::Result<_> {
-            let (socket, theirs) = UnixStream::pair()?;
-            let process = command.command().stdin(OwnedFd::from(theirs)).spawn()?;
-            Ok(Arc::new(Self { socket, process: Mutex::new(process), budget: budget.clone() }))
-        };
-        start().cannot(|| format!("start {}", command.program.display()))
-    }
-
-    fn order(&self, order: Order) -> io::Result<i32> {
-        let _turn = self.process.lock();
-        order.send(&self.socket)
+        let (process, socket) = spawn(command)?;
+        let (process, socket) = (Mutex::new(process), Mutex::new(Some(socket)));
+        Ok(Arc::new(Self { command: command.clone(), process, socket, budget: budget.clone() }))
     }
 
     pub(crate) fn fork(&self) -> Result<Worker> {
-        let (socket, theirs) = UnixStream::pair().cannot(|| "open a socket for a worker")?;
-        let pid = self.order(Order::Fork(theirs.into())).ok().and_then(Pid::from_raw);
-        let pid = pid.ok_or_else(|| {
+        let mut process = self.process.lock();
+        let worker = self.try_fork().or_else(|| {
+            self.restart(&mut process)?;
+            self.try_fork()
+        });
+        worker.ok_or_else(|| {
             Error::new(ErrorKind::Io, "cannot start a worker: its fork server has failed")
                 .hint("look for the cause on standard error")
-        })?;
+        })
+    }
+
+    /// Replaces a server that has died, as the OOM killer may have it do.
+    fn restart(&self, process: &mut Child) -> Option<()> {
+        let mut socket = self.socket.lock();
+        let socket = socket.as_mut()?;
+        let _ = process.kill().and_then(|()| process.wait());
+        (*process, *socket) = spawn(&self.command).ok()?;
+        Some(())
+    }
+
+    fn try_fork(&self) -> Option<Worker> {
+        let (server, (socket, theirs)) = (self.socket.lock().clone()?, UnixStream::pair().ok()?);
+        let pid = Pid::from_raw(Order::Fork(theirs.into()).send(&server).ok()?)?;
         self.budget.watch_process(pid.as_raw_pid() as u32);
-        Ok(Worker { pid, channel: Channel::new(socket), stage: Weak::new() })
+        Some(Worker { pid, server, channel: Channel::new(socket), stage: Weak::new() })
     }
 
     /// Ends a worker if it lives, and says how it ended.
     pub(crate) fn reap(&self, worker: Worker) -> String {
-        match self.order(Order::Reap(worker.pid)) {
+        let _turn = self.process.lock();
+        match Order::Reap(worker.pid).send(&worker.server) {
             Ok(status) => ExitStatus::from_raw(status).to_string(),
             Err(_) => "with its fork server".to_owned(),
         }
@@ -61,13 +81,15 @@ impl ForkServer {
 
     /// Returns when the server and all its workers are gone.
     pub(crate) fn stop(&self) {
-        let _ = self.socket.shutdown(Shutdown::Both);
+        let _ = self.socket.lock().take().map(|socket| socket.shutdown(Shutdown::Both));
         let _ = self.process.lock().wait();
     }
 }
 
 pub(crate) struct Worker {
     pid: Pid,
+    /// The fork server whose child it is.
+    server: Arc<UnixStream>,
     channel: Channel<UnixStream>,
     stage: Weak<StageDescription>,
 }

@@ -35,19 +35,42 @@ pub(crate) fn write_objects<B: Records>(input: Stream<B>, file: &mut PartFile) -
 }
 
 pub(crate) fn read_objects<B: Records>(task: &TaskEnv, path: &Path) -> Result<Stream<B>> {
-    let mut file =
-        File::open(path).map(BufReader::new).cannot(|| format!("read {}", path.display()))?;
-    check_header::<B>(&mut file, path)?;
-    let (path, mut frame) = (path.to_owned(), Vec::new());
-    Ok(Stream::new(task, move |_| {
-        read_frame(&mut file, &mut frame).cannot(|| format!("read {}", path.display()))?;
-        let decode = || B::decode_all(&[&frame]).map_err(|error| in_file(&path, error.message()));
-        (!frame.is_empty()).then(decode).transpose()
-    }))
+    let file = File::open(path).cannot(|| format!("read {}", path.display()))?;
+    Ok(Stream::of(task, ObjectReader::new(Box::new(file), path.display().to_string())?))
 }
 
-fn in_file(path: &Path, problem: &str) -> Error {
-    Error::new(ErrorKind::InvalidData, format!("cannot read {}: {problem}", path.display()))
+/// The batches of one file.
+pub struct ObjectReader<B> {
+    file: BufReader<Box<dyn Read>>,
+    name: String,
+    frame: Vec<u8>,
+    batches: PhantomData<fn() -> B>,
+}
+
+impl<B: Records> ObjectReader<B> {
+    /// Checks the header. Errors call the file `name`.
+    pub fn new(file: Box<dyn Read>, name: String) -> Result<Self> {
+        let mut file = BufReader::new(file);
+        check_header::<B>(&mut file, &name)?;
+        Ok(Self { file, name, frame: Vec::new(), batches: PhantomData })
+    }
+}
+
+impl<B: Records> Iterator for ObjectReader<B> {
+    type Item = Result<B>;
+
+    fn next(&mut self) -> Option<Result<B>> {
+        let Self { file, name, frame, .. } = self;
+        if let Err(error) = read_frame(file, frame).cannot(|| format!("read {name}")) {
+            return Some(Err(error));
+        }
+        let decode = || B::decode_all(&[&frame]).map_err(|error| in_file(name, error.message()));
+        (!frame.is_empty()).then(decode)
+    }
+}
+
+fn in_file(name: &str, problem: &str) -> Error {
+    Error::new(ErrorKind::InvalidData, format!("cannot read {name}: {problem}"))
 }
 
 fn array<const N: usize>(file: &mut impl Read) -> io::Result<[u8; N]> {
@@ -55,19 +78,19 @@ fn array<const N: usize>(file: &mut impl Read) -> io::Result<[u8; N]> {
     file.read_exact(&mut bytes).map(|()| bytes)
 }
 
-fn check_header<B: Records>(file: &mut impl Read, path: &Path) -> Result<()> {
+fn check_header<B: Records>(file: &mut impl Read, name: &str) -> Result<()> {
     let mut read =
         || io::Result::Ok((array(file)?, u32::from_le_bytes(array(file)?), array(file)?));
     match read() {
         Ok((MAGIC, VERSION, encoding)) if encoding == B::ENCODING => Ok(()),
-        Ok((MAGIC, VERSION, _)) => Err(in_file(path, "it was saved from the other language").hint(
+        Ok((MAGIC, VERSION, _)) => Err(in_file(name, "it was saved from the other language").hint(
             "read pickle files from Python and object files from Rust, or exchange text files",
         )),
         Ok((MAGIC, version, _)) => {
-            Err(in_file(path, &format!("its format is version {version}"))
+            Err(in_file(name, &format!("its format is version {version}"))
                 .hint("upgrade firesteel"))
         }
-        _ => Err(in_file(path, "it is not an object or pickle file of firesteel")
+        _ => Err(in_file(name, "it is not an object or pickle file of firesteel")
             .hint("for a file that Spark saved, have Spark save it again as text")),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use firesteel_engine::{BlockWriter, Label, Result};
+use firesteel_engine::{BlockWriter, Error, Generation, Label, Result, ResultUse};
 use serde::{Deserialize, Serialize};
 
 use super::FrameWriter;
@@ -17,22 +17,37 @@ const SCALE_UP: u32 = 4;
 #[serde(bound = "")]
 pub(super) struct Collect<B> {
     limit: usize,
-    is_streamed: bool,
+    results: ResultUse,
     batches: PhantomData<fn(B)>,
 }
 
 impl<B> Collect<B> {
     pub(super) const ALL: Self =
-        Self { limit: usize::MAX, is_streamed: false, batches: PhantomData };
+        Self { limit: usize::MAX, results: ResultUse::Held, batches: PhantomData };
 }
 
 impl<B: Records> Sink for Collect<B> {
-    fn is_streamed(&self) -> bool {
-        self.is_streamed
+    fn results(&self) -> ResultUse {
+        self.results
     }
 
     fn run(&self, split: &Split, output: &mut BlockWriter) -> Result<()> {
-        FrameWriter::new(0).write_stream(&mut split.input::<B>()?, self.limit, output).map(drop)
+        FrameWriter::new(0).write_stream(&mut split.input::<B>()?, self.limit, output)
+    }
+}
+
+/// Computes a partition for the sake of what its functions do on the way.
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
+struct Drain<B>(PhantomData<fn(B)>);
+
+impl<B: Batch> Sink for Drain<B> {
+    fn results(&self) -> ResultUse {
+        ResultUse::Effects
+    }
+
+    fn run(&self, split: &Split, _: &mut BlockWriter) -> Result<()> {
+        split.input::<B>()?.count_rows().map(drop)
     }
 }
 
@@ -56,6 +71,20 @@ impl<B: Batch> Dataset<B> {
     pub fn count(&self, label: &Label) -> Result<u64> {
         Ok(self.summarize(label, None, |input, _| input.count_rows())?.into_iter().sum())
     }
+
+    /// Computes all rows for the effects of the functions. A rollback cannot start it again.
+    pub fn drain(&self, label: &Label) -> Result<()> {
+        self.run(label, Drain::<B>(PhantomData), None).map(drop)
+    }
+
+    fn generation(&self) -> Generation {
+        self.application().driver().latest_generation()
+    }
+
+    /// Whether the rows of a job from before `since` may not fit those of a job from after it.
+    fn has_changed(&self, since: Generation) -> Result<bool> {
+        Ok(self.application().driver().has_changed(&self.planned()?.node, since))
+    }
 }
 
 impl<B: Records> Dataset<B> {
@@ -77,14 +106,13 @@ impl<B: Records> Dataset<B> {
     /// All rows in order, with a job for each partition as its turn comes. An error ends it.
     pub fn local_batches(&self, label: Label) -> impl Iterator<Item = Result<B>> + Send + use<B> {
         let (data, mut partitions) = (self.clone(), 0..self.partitions().unwrap_or(1));
-        let mut open = None;
+        let (mut open, mut seen_in) = (None, None);
         std::iter::from_fn(move || {
             loop {
                 if let Some(batch) = open.iter_mut().flatten().next() {
                     return Some(batch);
                 }
-                let sink = Collect::<B> { is_streamed: true, ..Collect::ALL };
-                match data.run(&label, sink, Some(vec![partitions.next()?])) {
+                match data.stream_partition(&label, partitions.next()?, &mut seen_in) {
                     Ok(results) => open = Some(decode(results)),
                     Err(error) => {
                         partitions = 0..0;
@@ -95,9 +123,39 @@ impl<B: Records> Dataset<B> {
         })
     }
 
+    /// `seen_in` is the generation of the partitions that the user has had, if there are any.
+    fn stream_partition(
+        &self,
+        label: &Label,
+        partition: u32,
+        seen_in: &mut Option<Generation>,
+    ) -> Result<Results> {
+        loop {
+            let since = seen_in.unwrap_or_else(|| self.generation());
+            let sink = Collect::<B> { results: ResultUse::Streamed, ..Collect::ALL };
+            let results = self.run(label, sink, Some(vec![partition]))?;
+            if !self.has_changed(since)? {
+                *seen_in = Some(since);
+                return Ok(results);
+            } else if seen_in.is_some() {
+                return Err(Error::rolled_back());
+            }
+        }
+    }
+
     /// The first `count` rows, from as few partitions as will do.
     pub fn take(&self, label: &Label, count: usize) -> Result<B> {
         self.application().driver().check_running()?;
+        loop {
+            let since = self.generation();
+            let rows = self.take_in_several_jobs(label, count)?;
+            if !self.has_changed(since)? {
+                return Ok(rows);
+            }
+        }
+    }
+
+    fn take_in_several_jobs(&self, label: &Label, count: usize) -> Result<B> {
         let (mut rows, mut seen, partitions) = (B::default(), 0, self.partitions()?);
         while rows.len() < count && seen < partitions {
             let next = seen..(seen * (SCALE_UP + 1)).clamp(1, partitions);

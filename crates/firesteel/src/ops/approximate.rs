@@ -84,16 +84,10 @@ impl Dataset<Vec<(f64, f64)>> {
             let message = format!("a confidence must be from 0 to 1, not {confidence}");
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
-        let (mut arrived, deadline) = (Vec::new(), Instant::now().checked_add(timeout));
-        self.run_with(label, Collect::<Vec<(f64, f64)>>::ALL, None, deadline, |result| {
-            arrived.push((
-                result.index,
-                Vec::decode_all(&result.pieces.collect::<Result<Vec<_>>>()?)?,
-            ));
-            Ok(())
-        })?;
-        arrived.sort_by_key(|(index, _)| *index);
-        let finished = arrived.into_iter().flat_map(|(_, totals)| totals).collect();
+        let deadline = Instant::now().checked_add(timeout);
+        let arrived = self.run_until(label, Collect::<Vec<(f64, f64)>>::ALL, None, deadline)?;
+        let finished =
+            Vec::decode_all(&arrived.into_iter().flatten().collect::<Result<Vec<_>>>()?)?;
         Ok(Partial { finished, partitions: self.partitions()?.into(), confidence })
     }
 }

@@ -20,9 +20,19 @@ impl FrameWriter {
         Self { part, piece: Vec::new() }
     }
 
-    pub(crate) fn write(&mut self, batch: &impl Records, output: &mut BlockWriter) -> Result<()> {
+    /// Returns the size of the batch's frame.
+    pub(crate) fn write(
+        &mut self,
+        batch: &impl Records,
+        output: &mut BlockWriter,
+    ) -> Result<usize> {
+        let before = self.piece.len();
         batch.encode_all(&mut self.piece)?;
-        if self.piece.len() >= PIECE_BYTES { self.flush(output) } else { Ok(()) }
+        let size = self.piece.len() - before;
+        if self.piece.len() >= PIECE_BYTES {
+            self.flush(output)?;
+        }
+        Ok(size)
     }
 
     pub(crate) fn flush(&mut self, output: &mut BlockWriter) -> Result<()> {
@@ -44,13 +54,13 @@ impl FrameWriter {
         writer.flush(output)
     }
 
-    /// Writes the first `limit` rows of a stream, and returns how many there were.
+    /// Writes the first `limit` rows of a stream, and flushes them.
     pub(crate) fn write_stream<B: Records>(
         mut self,
         input: &mut Stream<B>,
         limit: usize,
         output: &mut BlockWriter,
-    ) -> Result<usize> {
+    ) -> Result<()> {
         let mut rows = 0;
         while rows < limit
             && let Some(batch) = input.pull(limit - rows)?
@@ -58,7 +68,7 @@ impl FrameWriter {
             rows += batch.len();
             self.write(&batch, output)?;
         }
-        self.flush(output).map(|()| rows)
+        self.flush(output)
     }
 }
 

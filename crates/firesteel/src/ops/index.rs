@@ -8,9 +8,10 @@ use std::marker::PhantomData;
 use firesteel_engine::{BlockWriter, Label, Result, Selection};
 use serde::{Deserialize, Serialize};
 
+use super::even::EvenBatches;
 use super::frames::{FrameWriter, read_frames};
 use super::once::OncePerStage;
-use crate::batch::{Pairs, Records};
+use crate::batch::{MAX_ROWS, Pairs, Records};
 use crate::plan::{Dataset, Operator, Sink, Split, Stream};
 
 const SIZE_PART: u32 = 0;
@@ -22,11 +23,12 @@ struct WriteCounted<B>(PhantomData<fn(B)>);
 
 impl<B: Records> Sink for WriteCounted<B> {
     fn run(&self, split: &Split, output: &mut BlockWriter) -> Result<()> {
-        let rows = FrameWriter::new(ROWS_PART).write_stream(
-            &mut split.input::<B>()?,
-            usize::MAX,
-            output,
-        )?;
+        let (mut frames, mut rows) = (FrameWriter::new(ROWS_PART), 0);
+        EvenBatches::<B>::new(split.input()?, MAX_ROWS).for_each(|batch| {
+            rows += batch.len();
+            frames.write(batch, output)
+        })?;
+        frames.flush(output)?;
         FrameWriter::write_one(SIZE_PART, &vec![rows as u64], output)
     }
 }

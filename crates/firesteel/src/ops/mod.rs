@@ -6,6 +6,7 @@ mod buckets;
 mod cogroup;
 mod collection;
 mod combine;
+mod even;
 mod frames;
 mod index;
 mod join;

@@ -126,7 +126,7 @@ impl<K: HashKeys> Router<K> {
         let mut writers: Vec<_> = (0..self.buckets).map(|_| file.writer()).collect();
         let mut input = input.fuse();
         loop {
-            let rows = super::shuffle::gather_batches(&mut input, 4 * MAX_ROWS)?;
+            let rows = gather_batches(&mut input)?;
             if rows.keys.is_empty() {
                 return writers.into_iter().map(RunWriter::finish).collect();
             }
@@ -140,6 +140,18 @@ impl<K: HashKeys> Router<K> {
             )?;
         }
     }
+}
+
+/// Joins the next few batches, so that buckets get frames that are not tiny. An empty one is the end.
+fn gather_batches<B: Records>(input: impl Iterator<Item = Result<B>>) -> Result<B> {
+    let mut rows = B::default();
+    for batch in input.take(16) {
+        rows.append(batch?)?;
+        if rows.len() >= 4 * MAX_ROWS {
+            break;
+        }
+    }
+    Ok(rows)
 }
 
 /// Rows that were held as a key number and a value each, with their keys and places again.

@@ -7,8 +7,9 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::buckets::for_each_bucket;
+use super::even::EvenBatches;
 use super::frames::PIECE_BYTES;
-use crate::batch::{HashKeys, Pairs, Records};
+use crate::batch::{HashKeys, MAX_ROWS, Pairs, Records};
 use crate::plan::{
     Assign, Blueprint, Dataset, Operator, Partitioner, Partitioning, Sink, Split, Stream,
 };
@@ -16,8 +17,8 @@ use crate::ship::Shippable;
 
 /// Rows are routed once there are this many for each reducer, so that frames are not tiny...
 const ROWS_PER_FRAME: usize = 256;
-/// ...or once this many batches have come, which bounds the memory that they take.
-const MAX_WAITING_BATCHES: usize = 16;
+/// ...or once there are this many in all.
+const MAX_WAITING_ROWS: usize = 16 * MAX_ROWS;
 /// The unfinished pieces of all reducers together.
 const MAX_BUFFERED_BYTES: usize = 8 << 20;
 /// Default partition counts add up to this and no further, so that they cannot compound in a loop.
@@ -113,37 +114,25 @@ struct ShuffleWrite<B, R> {
 
 impl<B: Records, R: Route<B>> Sink for ShuffleWrite<B, R> {
     fn run(&self, split: &Split, output: &mut BlockWriter) -> Result<()> {
-        let mut input = split.input::<B>()?;
+        let reducers = self.reducers as usize;
+        let input = EvenBatches::<B>::new(
+            split.input()?,
+            (ROWS_PER_FRAME * reducers).clamp(MAX_ROWS, MAX_WAITING_ROWS),
+        );
         let mut assign = self.route.start(split.partition())?;
         let (mut buffers, mut targets) = (Buffers::default(), Vec::new());
-        let reducers = self.reducers as usize;
-        loop {
-            let rows = gather_batches(&mut input, ROWS_PER_FRAME * reducers)?;
-            if rows.is_empty() {
-                return buffers.flush(output);
-            }
+        input.for_each(|rows| {
             targets.clear();
-            assign(&rows, &mut targets)?;
+            assign(rows, &mut targets)?;
+            let mut bytes = 0;
             for_each_bucket(&targets, reducers, |part, chosen| {
-                buffers.add(part, output, |piece| rows.encode(chosen, piece))
+                bytes += buffers.add(part, output, |piece| rows.encode(chosen, piece))?;
+                Ok(())
             })?;
-        }
+            Ok(bytes)
+        })?;
+        buffers.flush(output)
     }
-}
-
-/// Joins the next few batches, until they have `enough` rows. An empty result is the end.
-pub(super) fn gather_batches<B: Records>(
-    input: impl Iterator<Item = Result<B>>,
-    enough: usize,
-) -> Result<B> {
-    let mut rows = B::default();
-    for batch in input.take(MAX_WAITING_BATCHES) {
-        rows.append(batch?)?;
-        if rows.len() >= enough {
-            break;
-        }
-    }
-    Ok(rows)
 }
 
 /// The unfinished piece of each reducer that has rows.
@@ -154,22 +143,27 @@ struct Buffers {
 }
 
 impl Buffers {
+    /// Returns how many bytes `encode` has added.
     fn add(
         &mut self,
         part: u32,
         output: &mut BlockWriter,
         encode: impl FnOnce(&mut Vec<u8>) -> Result<()>,
-    ) -> Result<()> {
+    ) -> Result<usize> {
         let piece = self.pieces.entry(part).or_default();
-        let before = piece.capacity();
+        let (length, before) = (piece.len(), piece.capacity());
         piece.reserve(64);
         encode(piece)?;
         self.capacity += piece.capacity() - before;
+        let added = piece.len() - length;
         if piece.len() >= PIECE_BYTES / 2 {
             output.write(part, piece)?;
             piece.clear();
         }
-        if self.capacity > MAX_BUFFERED_BYTES { self.flush(output) } else { Ok(()) }
+        if self.capacity > MAX_BUFFERED_BYTES {
+            self.flush(output)?;
+        }
+        Ok(added)
     }
 
     fn flush(&mut self, output: &mut BlockWriter) -> Result<()> {

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 use firesteel_engine::{
-    Conf, Driver, Error, ErrorKind, JobProperties, Node, Program, Result, TaskEnv,
+    Conf, Driver, Error, ErrorKind, JobProperties, Node, Program, Result, ResultUse, TaskEnv,
 };
 use parking_lot::Mutex;
 
@@ -50,7 +50,12 @@ impl Application {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         Ok(Self(Arc::new(Shared {
             number: NEXT.fetch_add(1, Ordering::Relaxed),
-            driver: Driver::start(&conf, program)?,
+            driver: Driver::start(&conf, program, |url| {
+                Err(Error::new(
+                    ErrorKind::InvalidArgument,
+                    format!("master `{url}` is not supported"),
+                ))
+            })?,
             conf,
             environment: Mutex::default(),
             checkpoint_dir: Mutex::default(),
@@ -70,7 +75,7 @@ impl Application {
 
     /// `spark.default.parallelism`, or else the number of slots.
     pub fn default_parallelism(&self) -> u32 {
-        self.driver.configured_parallelism().unwrap_or(self.driver.master().total_slots())
+        self.driver.configured_parallelism().unwrap_or(self.driver.slots())
     }
 
     /// Tells this application from the others of this process.
@@ -155,10 +160,10 @@ impl Application {
         self.driver.cancel(|_| true);
     }
 
-    pub(crate) fn job_properties(&self, is_streamed: bool) -> JobProperties {
+    pub(crate) fn job_properties(&self, results: ResultUse) -> JobProperties {
         JobProperties {
             application: self.number,
-            is_streamed,
+            results,
             local: self.local_properties(),
             environment: self.environment.lock().clone(),
         }

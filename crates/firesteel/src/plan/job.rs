@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use firesteel_engine::{
     BlockWriter, Error, ErrorKind, JobResult, Label, Lineage, Node, Progress, RddId, Result,
-    ResultPieces,
+    ResultPieces, ResultUse,
 };
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
@@ -19,29 +19,34 @@ use crate::ship::{Closure, Function};
 pub type Results = Vec<ResultPieces>;
 
 impl Application {
-    /// Passes each result to `handler` as it arrives. Returns whether all came before `deadline`.
-    /// Streamed results may be of any size.
+    /// Runs a job, and is its result handler. Returns the results that came before `deadline`, and
+    /// whether those are all.
     pub(crate) fn run(
         &self,
         root: &Node,
         partitions: Vec<u32>,
-        (deadline, is_streamed): (Option<Instant>, bool),
-        handler: &mut dyn FnMut(JobResult) -> Result<()>,
-    ) -> Result<bool> {
+        deadline: Option<Instant>,
+        results: ResultUse,
+    ) -> Result<(Results, bool)> {
         if let Some(missing) = partitions.iter().find(|&&index| index >= root.partitions()) {
             let message =
                 format!("an RDD of {} partitions has no partition {missing}", root.partitions());
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
+        let mut arrived = Vec::from_iter(partitions.iter().map(|_| None));
         let mut job =
-            self.driver().submit(root.clone(), partitions, self.job_properties(is_streamed))?;
-        loop {
+            self.driver().submit(root.clone(), partitions, self.job_properties(results))?;
+        let is_finished = loop {
             match job.wait(deadline)? {
-                Progress::Result(result) => handler(result)?,
-                Progress::Finished => return Ok(true),
-                Progress::TimedOut => return Ok(false),
+                Progress::Result(JobResult { index, pieces }) => {
+                    arrived[index as usize] = Some(pieces)
+                }
+                Progress::Restarted => arrived.fill_with(|| None),
+                Progress::Finished => break true,
+                Progress::TimedOut => break false,
             }
-        }
+        };
+        Ok((arrived.into_iter().flatten().collect(), is_finished))
     }
 
     /// Does the follow-ups of `root` and its ancestors. One that fails is kept for the next job.
@@ -64,24 +69,6 @@ impl Application {
 }
 
 impl<B: Batch> Dataset<B> {
-    /// Runs a job over the listed partitions, or all, and passes each result to `handler` as it
-    /// arrives. At `deadline` the job is cancelled, which is no error.
-    pub fn run_with(
-        &self,
-        label: &Label,
-        sink: impl Sink,
-        partitions: Option<Vec<u32>>,
-        deadline: Option<Instant>,
-        mut handler: impl FnMut(JobResult) -> Result<()>,
-    ) -> Result<()> {
-        let (is_streamed, root) = (sink.is_streamed(), self.sink(label, sink)?);
-        let partitions = partitions.unwrap_or_else(|| (0..root.partitions()).collect());
-        match self.application().run(&root, partitions, (deadline, is_streamed), &mut handler)? {
-            true => self.application().follow_up(&root),
-            false => Ok(()),
-        }
-    }
-
     /// Runs a job over the listed partitions, or all, and returns the results in that order.
     pub fn run(
         &self,
@@ -89,13 +76,24 @@ impl<B: Batch> Dataset<B> {
         sink: impl Sink,
         partitions: Option<Vec<u32>>,
     ) -> Result<Results> {
-        let count = partitions.as_ref().map_or(self.partitions()? as usize, Vec::len);
-        let mut results = Vec::from_iter(std::iter::repeat_with(|| None).take(count));
-        self.run_with(label, sink, partitions, None, |JobResult { index, pieces }| {
-            results[index as usize] = Some(pieces);
-            Ok(())
-        })?;
-        Ok(results.into_iter().flatten().collect())
+        self.run_until(label, sink, partitions, None)
+    }
+
+    /// The same, but at `deadline` the job is cancelled, and the results so far are returned.
+    pub fn run_until(
+        &self,
+        label: &Label,
+        sink: impl Sink,
+        partitions: Option<Vec<u32>>,
+        deadline: Option<Instant>,
+    ) -> Result<Results> {
+        let (usage, root) = (sink.results(), self.sink(label, sink)?);
+        let partitions = partitions.unwrap_or_else(|| (0..root.partitions()).collect());
+        let (results, is_finished) = self.application().run(&root, partitions, deadline, usage)?;
+        if is_finished {
+            self.application().follow_up(&root)?;
+        }
+        Ok(results)
     }
 
     /// Runs a job in which a closure turns each partition into one value.

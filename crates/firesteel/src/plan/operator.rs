@@ -3,8 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use firesteel_engine::{
-    BlockWriter, Error, ErrorKind, Pieces, RddId, Recipe, Result, Selection, Step, TaskBinary,
-    TaskCode, TaskEnv,
+    BlockWriter, CachedPartition, Error, Missing, Pieces, RddId, Recipe, Result, ResultUse,
+    Selection, Step, TaskBinary, TaskCode, TaskEnv,
 };
 
 use super::Stream;
@@ -31,9 +31,9 @@ pub trait Operator: Shippable {
 
 /// The last step of a stage, which turns its parent's partition into a map output or a result.
 pub trait Sink: Shippable {
-    /// Whether the driver reads its results bit by bit, and never holds them all.
-    fn is_streamed(&self) -> bool {
-        false
+    /// What the action does with its results.
+    fn results(&self) -> ResultUse {
+        ResultUse::Held
     }
 
     /// Consumes one partition.
@@ -93,11 +93,8 @@ impl TaskCode for Stage {
 
 impl Stage {
     fn revived<T: 'static>(&self, step: usize) -> Result<&T> {
-        let revived = &self.0[step].1;
-        if revived.is::<Cut>() {
-            return Err(Error::new(ErrorKind::FetchFailed, "a partition has left the cache"));
-        }
-        revived
+        self.0[step]
+            .1
             .downcast_ref()
             .ok_or_else(|| Error::internal("an operator yields another type than its child reads"))
     }
@@ -143,6 +140,12 @@ impl Split {
         self.step().rdd
     }
 
+    /// The name under which a layer stores this partition.
+    pub(crate) fn stored_name(&self) -> CachedPartition {
+        let Step { rdd, generation, .. } = *self.step();
+        CachedPartition { rdd, generation, partition: self.partition }
+    }
+
     /// The same partition of the only parent.
     pub fn input<B: Batch>(&self) -> Result<Stream<B>> {
         self.parent(0, self.partition)
@@ -153,6 +156,12 @@ impl Split {
     pub fn parent<B: Batch>(&self, parent: usize, partition: u32) -> Result<Stream<B>> {
         let step = self.step().parents[parent] as usize;
         let mut split = Self { step, partition, ..self.clone() };
+        if self.stage.0[step].1.is::<Cut>() {
+            let missing = Some(Missing::Cached(split.rdd(), partition));
+            return Err(self
+                .task
+                .note(Error::fetch_failed("a partition has left the cache", missing)));
+        }
         if let operator @ AnyOperator::<B> { starts_of_parents: Some(_), .. } =
             self.stage.revived(step)?
         {

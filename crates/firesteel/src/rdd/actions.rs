@@ -11,7 +11,7 @@ use super::{Items, Rdd};
 use crate::Record;
 use crate::batch::MAX_ROWS;
 use crate::ops::tree_levels;
-use crate::plan::{Traits, label};
+use crate::plan::{Split, Stream, Traits, label};
 use crate::ship::{Captured, Closure, must_travel};
 
 impl<T: 'static> Rdd<T> {
@@ -62,11 +62,12 @@ impl<T: 'static> Rdd<T> {
     #[track_caller]
     pub fn for_each_partition<F: FnOnce(Items<T>) + Closure>(&self, function: F) -> Result<()> {
         must_travel!(F);
-        let run = move |input, _: &_| {
+        let run = move |input, split: &Split| {
             function(Items::new(input));
-            Ok(())
+            Ok(Stream::<Vec<()>>::of(split.task(), std::iter::empty()))
         };
-        self.data.summarize(&label("for_each"), None, run).map(drop)
+        let label = label("for_each");
+        self.data.map_streams(&label, Traits::NEW_KEYS, run).drain(&label)
     }
 
     /// Adds each partition's records to a copy of `zero`, and merges the results into another.

@@ -130,6 +130,6 @@ impl<T: 'static> Rdd<T> {
         function: F,
     ) -> Result<()> {
         must_travel!(F);
-        self.try_map(function).data.count(&label("try_for_each")).map(drop)
+        self.try_map(function).data.drain(&label("try_for_each"))
     }
 }

@@ -71,15 +71,16 @@ fn find_build_id(mut notes: &[u8]) -> Option<Vec<u8>> {
     }
 }
 
-/// The linker's build id, or else a hash of the whole file.
-pub fn build_id() -> Result<Vec<u8>> {
+/// Our version, and the linker's build id or else a hash of the whole file.
+pub fn build() -> Result<String> {
     let hash_file = || {
         let mut hasher = blake3::Hasher::new();
         hasher.update_reader(std::fs::File::open(&IMAGE.path)?)?;
         Ok::<_, std::io::Error>(hasher.finalize().as_bytes().to_vec())
     };
-    (IMAGE.build_id.clone().map_or_else(hash_file, Ok))
-        .cannot(|| format!("read {}", IMAGE.path.display()))
+    let id = IMAGE.build_id.clone().map_or_else(hash_file, Ok);
+    let id = blake3::hash(&id.cannot(|| format!("read {}", IMAGE.path.display()))?).to_hex();
+    Ok(format!("firesteel {} (build {})", env!("CARGO_PKG_VERSION"), &id[..24]))
 }
 
 /// A function pointer of type `F` that means the same in every process of this build.

@@ -6,9 +6,9 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use firesteel_engine::{CommandLine, run_executor};
+use firesteel_engine::{CommandLine, Ticket, run_executor};
 
-use super::build_id;
+use super::build;
 use crate::plan::load;
 
 /// Holds the entry point's name and the driver's process id. With the id in it, the variable means
@@ -52,7 +52,9 @@ fn serve_if_asked(entry: &str) {
     }
     // SAFETY: ignoring a signal installs no code. Rust does the same before an ordinary `main`.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
-    if let Err(error) = build_id().and_then(|id| run_executor(&id, load)) {
+    if let Err(error) =
+        Ticket::read().and_then(|ticket| run_executor(&ticket, &build()?, load, None))
+    {
         eprintln!("firesteel executor: {error}");
         std::process::exit(1);
     }

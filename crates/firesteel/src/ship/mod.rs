@@ -17,7 +17,7 @@ pub use capture::{Bind, BindByCopy, BindByRef, CaptureHandle, CaptureValue, Capt
 pub use closure::{Closure, Function};
 pub(crate) use closure::{Handle, Travel, can_travel, must_travel};
 pub(crate) use code::Code;
-pub use code::build_id;
+pub use code::build;
 pub(crate) use entry::executor_command;
 pub use entry::init;
 pub(crate) use erased::{Erased, Revived};

@@ -57,10 +57,11 @@ impl<B: Records> Operator for Cache<B> {
     type Output = B;
 
     fn compute(&self, split: &Split) -> Result<Stream<B>> {
-        let (task, block) = (split.task(), BlockId::cached(split.rdd(), split.partition()));
+        let (task, block) = (split.task(), split.stored_name().into());
         if let Some(stream) = read(task, block)? {
             return Ok(stream);
         }
+        let scope = task.begin_scope();
         let mut input = split.input::<B>()?;
         let may_spill = self.0 != StorageLevel::MemoryOnly;
         let eviction = if may_spill { Eviction::Spill } else { Eviction::Drop };
@@ -68,6 +69,7 @@ impl<B: Records> Operator for Cache<B> {
         if self.0 != StorageLevel::DiskOnly && task.can_hold_objects() {
             let (batches, size) = hold(&mut input, block)?;
             if let Some(bytes) = size {
+                scope.credit(split.stored_name())?;
                 task.put_object(block, Arc::new(Live(batches.clone())), bytes, eviction);
                 return Ok(lend(task, batches));
             }
@@ -90,6 +92,7 @@ impl<B: Records> Operator for Cache<B> {
         fits = fits && (may_spill || task.reserve(block, writer.length() - reserved)?);
         let written = read_frames(task, writer.pieces(block)?);
         if fits {
+            scope.credit(split.stored_name())?;
             writer.store(block, eviction)?;
         }
         Ok(Stream::chain(task, [Ok(written), Ok(input)].into_iter()))

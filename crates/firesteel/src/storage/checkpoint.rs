@@ -7,7 +7,9 @@ use std::fs;
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
-use firesteel_engine::{BlockWriter, Error, ErrorKind, IoContext, Label, Layer, Lineage, Result};
+use firesteel_engine::{
+    BlockWriter, Error, ErrorKind, Generation, IoContext, Label, Layer, Lineage, Result, ResultUse,
+};
 use serde::{Deserialize, Serialize};
 
 use super::{Checkpoint, StorageLevel};
@@ -16,30 +18,58 @@ use crate::files::{PartFile, local_path, part_name, read_objects, write_objects}
 use crate::ops::random_seed;
 use crate::plan::{Application, Dataset, Operator, Planned, Sink, Split, Stream, operator_recipe};
 
-/// Reads a partition's file, after writing it from the node within if it is not there yet.
-#[derive(Serialize, Deserialize)]
-#[serde(bound = "")]
-struct Files<B> {
-    folder: PathBuf,
-    is_complete: bool,
-    batches: PhantomData<fn(B)>,
+/// Each generation has a folder of its own, which no task from before its rollback writes to.
+fn folder_of(first: &Path, generation: Generation) -> PathBuf {
+    if generation == Generation(0) {
+        first.to_owned()
+    } else {
+        first.with_extension(generation.to_string())
+    }
 }
 
-impl<B: Records> Operator for Files<B> {
+/// A layer that reads a partition's file, after writing it from the node within if it is not there.
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
+struct Save<B>(PathBuf, PhantomData<fn(B)>);
+
+impl<B: Records> Operator for Save<B> {
     type Output = B;
 
     fn compute(&self, split: &Split) -> Result<Stream<B>> {
-        let path = self.folder.join(part_name(split.partition()));
-        if !self.is_complete && !path.exists() {
-            let attempt = self.folder.join(format!(".attempt-{}", split.task().task().id));
-            let mut file = PartFile::create(attempt.clone(), None)?;
-            let written =
-                write_objects(split.input::<B>()?, &mut file).and_then(|()| file.finish());
-            let renamed =
-                || fs::rename(&attempt, &path).cannot(|| format!("write {}", path.display()));
-            written.and_then(|()| renamed()).inspect_err(|_| _ = fs::remove_file(&attempt))?;
+        let folder = folder_of(&self.0, split.stored_name().generation);
+        let path = folder.join(part_name(split.partition()));
+        if !path.exists() {
+            fs::create_dir_all(&folder).cannot(|| format!("create {}", folder.display()))?;
+            let attempt = folder.join(format!(".attempt-{}", split.task().task().id));
+            let write = || {
+                let (scope, mut file) =
+                    (split.task().begin_scope(), PartFile::create(attempt.clone(), None)?);
+                write_objects(split.input::<B>()?, &mut file).and_then(|()| file.finish())?;
+                scope.credit(split.stored_name())?;
+                // The first attempt wins, since its rows may have been read already.
+                let linked = fs::hard_link(&attempt, &path);
+                linked
+                    .or_else(|error| if path.exists() { Ok(()) } else { Err(error) })
+                    .cannot(|| format!("write {}", path.display()))
+            };
+            let written = write();
+            let _ = fs::remove_file(&attempt);
+            written?;
         }
         read_objects(split.task(), &path)
+    }
+}
+
+/// What a node becomes once all its files are there.
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
+struct Saved<B>(PathBuf, PhantomData<fn(B)>);
+
+impl<B: Records> Operator for Saved<B> {
+    type Output = B;
+
+    fn compute(&self, split: &Split) -> Result<Stream<B>> {
+        read_objects(split.task(), &self.0.join(part_name(split.partition())))
     }
 }
 
@@ -54,8 +84,8 @@ impl<B: Records> Operator for Lost<B> {
     fn compute(&self, split: &Split) -> Result<Stream<B>> {
         let (partition, name) = (split.partition(), &self.0);
         let message = format!("partition {partition} of the local checkpoint of {name} was lost");
-        Err(Error::new(ErrorKind::FetchFailed, message)
-            .hint("use a reliable checkpoint, which outlives executors"))
+        let hint = "use a reliable checkpoint, which outlives executors";
+        Err(split.task().note(Error::fetch_failed(message, None).hint(hint)))
     }
 }
 
@@ -99,10 +129,9 @@ impl<B: Records> Dataset<B> {
         }
         let folder = parent.join(format!("rdd-{}", node.id()));
         fs::create_dir_all(&folder).cannot(|| format!("create {}", folder.display()))?;
-        let files =
-            |is_complete| Files::<B> { folder: folder.clone(), is_complete, batches: PhantomData };
-        node.set_layer(Layer::Checkpoint, Some(operator_recipe(files(false))?));
-        self.cut_after_next_job(label, files(true))?;
+        let layer = operator_recipe(Save::<B>(folder.clone(), PhantomData))?;
+        node.set_layer(Layer::Checkpoint, Some(layer));
+        self.cut_after_next_job(label)?;
         persistence.checkpoint = Some(Checkpoint { folder: Some(folder), is_complete: false });
         Ok(())
     }
@@ -118,28 +147,38 @@ impl<B: Records> Dataset<B> {
             self.set_level(&mut persistence.level, StorageLevel::MemoryAndDisk)?;
         }
         node.keep_cache();
-        self.cut_after_next_job(label, Lost::<B>(node.label().to_string(), PhantomData))?;
+        self.cut_after_next_job(label)?;
         persistence.checkpoint = Some(Checkpoint { folder: None, is_complete: false });
         Ok(())
     }
 
-    fn cut_after_next_job(&self, label: &Label, replacement: impl Operator) -> Result<()> {
+    fn cut_after_next_job(&self, label: &Label) -> Result<()> {
         let Planned { node, persistence, .. } = self.planned()?.clone();
-        let (touch, replacement) =
-            (self.sink(label, Touch::<B>(PhantomData))?, operator_recipe(replacement)?);
-        let target = node.clone();
-        let complete = move |application: &Application| {
-            let folder = persistence.lock().checkpoint.as_ref().and_then(|c| c.folder.clone());
+        let (touch, target) = (self.sink(label, Touch::<B>(PhantomData))?, node.clone());
+        let complete = move |application: &Application| loop {
+            let first = persistence.lock().checkpoint.as_ref().and_then(|c| c.folder.clone());
+            let generation = application.driver().generation(&node);
+            let folder = first.as_ref().map(|first| folder_of(first, generation));
             let is_saved =
                 |&index: &u32| folder.as_ref().is_some_and(|f| f.join(part_name(index)).exists());
             let missing: Vec<u32> =
                 (0..node.partitions()).filter(|index| !is_saved(index)).collect();
             if !missing.is_empty() {
-                application.run(&touch, missing, (None, false), &mut |_| Ok(()))?;
+                application.run(&touch, missing, None, ResultUse::Held)?;
             }
-            node.cut(replacement.clone());
-            persistence.lock().checkpoint = Some(Checkpoint { folder, is_complete: true });
-            Ok(())
+            let replacement = match folder.clone() {
+                Some(folder) => operator_recipe(Saved::<B>(folder, PhantomData)),
+                None => operator_recipe(Lost::<B>(node.label().to_string(), PhantomData)),
+            };
+            if application.driver().cut(&node, generation, replacement?) {
+                for void in (0..generation.0)
+                    .flat_map(|old| Some(folder_of(first.as_ref()?, Generation(old))))
+                {
+                    let _ = fs::remove_dir_all(void);
+                }
+                persistence.lock().checkpoint = Some(Checkpoint { folder, is_complete: true });
+                return Ok(());
+            }
         };
         self.application().follow_ups.lock().push((target, Box::new(complete)));
         Ok(())

@@ -1,13 +1,18 @@
 //! The Rust front, tested as a user would use it. One binary, so that it is linked once.
 
+mod accumulators;
 mod bad_input;
 mod closures;
+mod damage;
+mod faults;
 mod files;
 mod life_of_a_job;
 mod memory;
 mod pipelines;
 mod processes;
 mod records;
+mod recovery;
+mod rollback;
 mod shapes;
 mod shared_state;
 mod storage;

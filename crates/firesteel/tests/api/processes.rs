@@ -4,9 +4,10 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use firesteel::{Context, ErrorKind};
+use firesteel::Context;
 
-use crate::{CLUSTER, context, eventually};
+use crate::faults::signal;
+use crate::{CLUSTER, eventually};
 
 const MASTER: &str = "DRIVER_MASTER";
 
@@ -46,13 +47,6 @@ fn is_running(process: &str) -> bool {
         .is_ok_and(|stat| !stat.contains(") Z "))
 }
 
-fn signal(name: &str, process: u32) {
-    let command = format!("kill -{name} {process}");
-    assert!(
-        Command::new("sh").args(["-c", &command]).status().is_ok_and(|status| status.success())
-    );
-}
-
 #[test]
 fn no_process_or_file_outlives_a_killed_driver() {
     for master in ["local[2]", CLUSTER] {
@@ -63,6 +57,7 @@ fn no_process_or_file_outlives_a_killed_driver() {
 
         driver.kill().unwrap();
         driver.wait().unwrap();
+        assert!(!scratch.path().join("out").exists(), "the same program can run again at once");
         eventually(|| !processes.iter().any(|process| is_running(process)));
         eventually(|| scratch.path().read_dir().unwrap().count() == 0);
     }
@@ -77,14 +72,4 @@ fn ctrl_c_cancels_the_job_and_leaves_the_context_usable() {
         assert!(output.lines().any(|line| line.unwrap().contains("Interrupted, and then 9")));
         driver.wait().unwrap();
     }
-}
-
-#[test]
-fn a_lost_executor_fails_its_job_by_name_and_the_next_job_recomputes_its_output() {
-    let sc = context(CLUSTER);
-    let spread = sc.range(0..100, 4).repartition(4);
-    spread.count().unwrap();
-    let fatal = sc.range(0..1, 1).for_each(|_| signal("KILL", std::process::id())).unwrap_err();
-    assert_eq!(fatal.kind(), ErrorKind::ProcessLost, "{fatal}");
-    assert_eq!(spread.sum().unwrap(), 4950);
 }

@@ -1,0 +1,5 @@
+//! Every message that a process reads from another.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| firesteel_engine::fuzz_frames(bytes));
