@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,8 +53,10 @@ class _MemoryWatch(threading.Thread):
         return int(fields.get("VmHWM", 0)) if is_ours else 0
 
 
-def measure(command: list[str], variables: dict[str, str]) -> Measurement:
-    """Runs a workload's program to its end."""
+def measure(
+    command: list[str], variables: dict[str, str], meanwhile: Callable[[int], object] = id
+) -> Measurement:
+    """Runs a workload's program to its end. `meanwhile` is given its process id."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         process = subprocess.Popen(
@@ -61,6 +64,7 @@ def measure(command: list[str], variables: dict[str, str]) -> Measurement:
         )
         watch = _MemoryWatch(process.pid)
         watch.start()
+        meanwhile(process.pid)
         process.wait()
         seconds = time.perf_counter() - start
         watch.finished.set()

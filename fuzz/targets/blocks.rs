@@ -2,6 +2,8 @@
 
 #![no_main]
 
+mod limit;
+
 use firesteel::Text;
 use firesteel::front::{ObjectReader, Pairs, Records};
 

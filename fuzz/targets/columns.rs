@@ -7,6 +7,7 @@
 mod column;
 #[path = "../../crates/python/src/errors.rs"]
 mod errors;
+mod limit;
 #[path = "../../crates/python/src/raw.rs"]
 mod raw;
 

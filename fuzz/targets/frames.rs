@@ -2,4 +2,6 @@
 
 #![no_main]
 
+mod limit;
+
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| firesteel_engine::fuzz_frames(bytes));

@@ -2,6 +2,8 @@
 
 #![no_main]
 
+mod limit;
+
 use std::collections::BTreeMap;
 
 use firesteel::front::Records;

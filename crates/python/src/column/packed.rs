@@ -271,7 +271,9 @@ fn read_array<'py>(py: Python<'py>, reader: &mut Reader<'_>) -> PyResult<Bound<'
     let mut read = || {
         let shape = (0..reader.count()?).map(|_| reader.count()).collect::<Result<Vec<_>, _>>()?;
         let format = Some(reader.array::<1>()?[0]).filter(|format| ARRAY_FORMATS.contains(format));
-        Ok((shape, char::from(format.ok_or_else(damaged)?), reader.counted()?))
+        let bytes = reader.counted()?;
+        let items = shape.iter().fold(1, |items: usize, &length| items.saturating_mul(length));
+        Ok((shape, char::from(format.filter(|_| items <= bytes.len()).ok_or_else(damaged)?), bytes))
     };
     let (shape, format, bytes) = read().or_raise()?;
     let array = EMPTY.import(py, "numpy", "empty")?.call1((PyTuple::new(py, shape)?, format))?;
