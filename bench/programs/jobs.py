@@ -196,6 +196,7 @@ def main() -> None:
     parser.add_argument("name", choices=WORKLOADS)
     parser.add_argument("data_dir")
     parser.add_argument("--master", default="local[2]")
+    parser.add_argument("--output", help="where a job saves; then its digest is not computed")
     args = parser.parse_args()
 
     conf = SparkConf().setMaster(args.master).setAppName(args.name)
@@ -206,11 +207,12 @@ def main() -> None:
         conf.set("spark.driver.host", "127.0.0.1")
 
     with SparkContext(conf=conf) as sc, tempfile.TemporaryDirectory() as scratch:
-        sc.setLogLevel("ERROR")
+        sc.setLogLevel(conf.get("spark.log.level", "ERROR"))
         sc.parallelize(range(2), 2).map(lambda x: x + 1).count()
         out = os.path.join(scratch, "out")
+        data = args.data_dir if "://" in args.data_dir else os.path.abspath(args.data_dir)
         start = time.perf_counter()
-        digest = WORKLOADS[args.name](sc, os.path.abspath(args.data_dir), out)
+        digest = WORKLOADS[args.name](sc, data, args.output or out)
         seconds = time.perf_counter() - start
         if digest is None:
             digest = digest_of_files(out)

@@ -1,12 +1,17 @@
 """What each job tells its tasks about the driver's process, so that they see the world alike."""
 
+from __future__ import annotations
+
 import contextlib
 import importlib
 import os
 import sys
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from firesteel import _alias
+from firesteel import _alias, _native
+
+if TYPE_CHECKING:
+    from firesteel._shipping import Shipment
 
 
 class Environment(NamedTuple):
@@ -19,10 +24,13 @@ class Environment(NamedTuple):
     variables: dict[str, str | None]
     files_root: str | None
     files: list[str]
+    # On a cluster, this takes the place of `module_path` and `files_root`.
+    shipment: Shipment | None
     broadcasts: list[int]
 
 
 _original_variables: dict[str, str | None] = {}
+_original_path = list(sys.path)
 
 
 def changed_variables(at_start: dict[str, str], fixed: dict[str, str]) -> dict[str, str | None]:
@@ -34,14 +42,19 @@ def changed_variables(at_start: dict[str, str], fixed: dict[str, str]) -> dict[s
     return {name: now.get(name) for name in names if now.get(name) != at_start.get(name)}
 
 
-def adopt(environment: Environment) -> None:
-    """Makes this worker follow the driver."""
+def adopt(environment: Environment, task: _native.Task) -> Environment:
+    """Makes this worker follow the driver. Returns the environment with this host's paths."""
+    if environment.shipment is not None:
+        from firesteel import _shipping
+
+        path, root = _shipping.receive(task, environment.shipment, _original_path)
+        environment = environment._replace(module_path=path, files_root=root)
     if environment.is_aliased:
         _alias.install_as_pyspark()
     sys.path[:] = environment.module_path
     importlib.invalidate_caches()
     if environment.directory is not None:
-        with contextlib.suppress(FileNotFoundError):
+        with contextlib.suppress(OSError):
             os.chdir(environment.directory)
     for name in environment.variables:
         _original_variables.setdefault(name, os.environ.get(name))
@@ -50,3 +63,4 @@ def adopt(environment: Environment) -> None:
             os.environ.pop(name, None)
         else:
             os.environ[name] = value
+    return environment

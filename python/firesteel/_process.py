@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 
 from firesteel import _native
@@ -18,7 +19,12 @@ def main() -> None:
     role = sys.argv[-1]
     del sys.argv[1:]
     if role == "executor":
-        _native.run_executor(sys.executable, [*arguments(), "workers"])
+        # Python would only note Ctrl-C, for a main thread that never comes back to look.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        try:
+            _native.run_executor(sys.executable, [*arguments(), "workers"])
+        except Exception as error:
+            sys.exit(f"firesteel executor: {error}")
     else:
         # Tasks make millions of short-lived containers, and at the default threshold the collector
         # spends a third of some jobs on them. Freezing keeps it off the pages that workers share.

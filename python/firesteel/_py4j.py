@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from firesteel import _native
 from firesteel.errors import JobError, Unsupported
 
 Py4JError = Py4JJavaError = JobError
@@ -42,16 +43,22 @@ class _NoJvm(AttributeError):
         super().__init__(str(Unsupported(name)))
 
 
-def spark_context(slots: int, is_stopped: Callable[[], bool]) -> Partial:
+def spark_context(application: _native.Application, is_stopped: Callable[[], bool]) -> Partial:
     """What `sc._jsc` is."""
     profiles = Partial("resourceProfileManager()", resourceProfileFromId=lambda number: number)
     inner = Partial(
         "sc._jsc.sc()",
-        maxNumConcurrentTasks=lambda profile=None: slots,
+        maxNumConcurrentTasks=lambda profile=None: sum(each[1] for each in application.executors()),
         resourceProfileManager=lambda: profiles,
         isStopped=is_stopped,
     )
-    return Partial("sc._jsc", sc=lambda: inner)
+    hadoop = Partial(
+        "sc._jsc.hadoopConfiguration()",
+        get=lambda name, default=None: application.hadoop_setting(name) or default,
+        set=application.set_hadoop_setting,
+        unset=lambda name: application.set_hadoop_setting(name, None),
+    )
+    return Partial("sc._jsc", sc=lambda: inner, hadoopConfiguration=lambda: hadoop)
 
 
 LOG_LEVELS = ("ALL", "TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL", "OFF")

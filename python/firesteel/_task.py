@@ -37,8 +37,7 @@ def begin(native: _native.Task) -> None:
     global current, _adopted
     pickled = native.environment()
     if _adopted is None or _adopted[0] != pickled:
-        environment = pickle.loads(pickled)
-        _environment.adopt(environment)
+        environment = _environment.adopt(pickle.loads(pickled), native)
         for unused in kept_broadcasts.keys() - environment.broadcasts:
             del kept_broadcasts[unused]
         _adopted = pickled, environment

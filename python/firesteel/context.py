@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
 
 from firesteel import _alias, _environment, _native, _process, _py4j, _task, broadcast, version
 from firesteel._ops import sources
@@ -22,6 +22,9 @@ from firesteel.errors import refusal
 from firesteel.files import AddedFiles, SparkFiles, StrPath
 from firesteel.rdd import RDD
 from firesteel.status import StatusTracker
+
+if TYPE_CHECKING:
+    from firesteel._shipping import Shipper
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -108,8 +111,14 @@ class SparkContext:
         self._rdd_ids = itertools.count()
         local_dir = settings.get("spark.local.dir", "").partition(",")[0]
         self._files = SparkFiles._added = AddedFiles(local_dir or None)
-        slots = sum(slots for _, slots, _ in self._application.executors())
-        self._jsc: _py4j.Partial | None = _py4j.spark_context(slots, lambda: self._jsc is None)
+        self._shipper: Shipper | None = None
+        if self._application.is_on_cluster():
+            from firesteel import _shipping
+
+            self._shipper = _shipping.Shipper(self._application)
+        self._jsc: _py4j.Partial | None = _py4j.spark_context(
+            self._application, lambda: self._jsc is None
+        )
         SparkContext._active_spark_context = self
         atexit.register(self.stop)
 
@@ -169,6 +178,7 @@ class SparkContext:
             variables=_environment.changed_variables(self._variables_at_start, self.environment),
             files_root=self._files.root,
             files=self._files.files,
+            shipment=self._shipper.prepare(self._files.root) if self._shipper else None,
             broadcasts=broadcast.worth_keeping(self._application.number()),
         )
         self._application.set_environment(pickle.dumps(environment))
@@ -199,9 +209,8 @@ class SparkContext:
         return os.environ.get("SPARK_USER") or getpass.getuser()
 
     def setLogLevel(self, logLevel: str) -> None:
-        """Sets the level of the log4j stand-in. The engine itself prints nothing."""
-        if logLevel.upper() not in _py4j.LOG_LEVELS:
-            raise ValueError(f"unknown log level {logLevel}; use one of {_py4j.LOG_LEVELS}")
+        """Sets how much is logged to standard error, by the engine and by the log4j stand-in."""
+        _native.set_log_level(logLevel)
         self._root_logger.setLevel(logLevel.upper())
 
     parallelize = sources.parallelize
@@ -278,8 +287,7 @@ class SparkContext:
 
     def getCheckpointDir(self) -> str | None:
         """The URL of that new folder, if one has been set."""
-        folder = self._application.checkpoint_dir()
-        return f"file:{folder}" if folder else None
+        return self._application.checkpoint_dir()
 
     def statusTracker(self) -> StatusTracker:
         """The state of jobs, stages and executors."""

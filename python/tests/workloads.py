@@ -15,6 +15,7 @@ EXPECTED = FULL_SIZE | SMALL
 
 @functools.cache
 def build_example(name, *options):
+    options += ("--all-features",)
     build = ["cargo", "build", "--quiet", "--message-format=json", "--example", name, *options]
     messages = map(json.loads, run(*build, cwd=ROOT, timeout=None).stdout.splitlines())
     return next(message["executable"] for message in messages if message.get("executable"))

@@ -1,5 +1,6 @@
 //! The `firesteel` command. The Python package's entry point runs it too.
 
+mod executor;
 mod settings;
 
 use std::ffi::{OsStr, OsString};
@@ -10,11 +11,12 @@ use std::process::Command;
 use clap::Parser;
 use firesteel_engine::{Error, ErrorKind, IoContext, Result};
 
+use crate::executor::Executor;
 use crate::settings::Settings;
 
 /// Spark Core without the JVM.
 #[derive(Parser)]
-#[command(name = "firesteel", bin_name = "firesteel", version)]
+#[command(name = "firesteel", bin_name = "firesteel", version, args_override_self = true)]
 enum Arguments {
     /// Runs a PySpark script or a Rust program, with spark-submit's flags.
     Submit {
@@ -24,6 +26,8 @@ enum Arguments {
         #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
         program: Vec<OsString>,
     },
+    /// Joins a driver as an executor, until that driver ends.
+    Executor(Executor),
     /// Opens Python's prompt with a ready `sc` and `spark`.
     Shell {
         #[command(flatten)]
@@ -39,9 +43,11 @@ enum Arguments {
 /// assert_eq!(firesteel_cli::run(["firesteel", "--version"].map(Into::into), "python3".as_ref()), 0);
 /// ```
 pub fn run(arguments: impl IntoIterator<Item = OsString>, python: &OsStr) -> u8 {
+    let mut arguments = arguments.into_iter().peekable();
+    let own = arguments.peek().cloned().unwrap_or_default();
     match Arguments::try_parse_from(arguments) {
         Ok(arguments) => {
-            let Err(error) = launch(arguments, python);
+            let Err(error) = launch(arguments, &own, python);
             eprintln!("firesteel: {error}");
             1
         }
@@ -52,7 +58,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>, python: &OsStr) -> u8 
     }
 }
 
-fn launch(arguments: Arguments, python: &OsStr) -> Result<std::convert::Infallible> {
+fn launch(arguments: Arguments, own: &OsStr, python: &OsStr) -> Result<std::convert::Infallible> {
     let python = std::env::var_os("PYSPARK_PYTHON").unwrap_or_else(|| python.to_owned());
     let (settings, mut command) = match arguments {
         Arguments::Submit { settings, program } => {
@@ -60,6 +66,7 @@ fn launch(arguments: Arguments, python: &OsStr) -> Result<std::convert::Infallib
             command.args(&program[1..]);
             (settings, command)
         }
+        Arguments::Executor(executor) => return executor.run(&python),
         Arguments::Shell { settings } => {
             let mut command = Command::new(python);
             command.args([
@@ -70,7 +77,15 @@ fn launch(arguments: Arguments, python: &OsStr) -> Result<std::convert::Infallib
             (settings, command)
         }
     };
-    let (variable, value) = settings.into_conf()?.to_env();
+    let mut conf = settings.into_conf()?;
+    // Slurm's nodes get this directory and `PATH`, so they find this command by the same name.
+    if conf.get("spark.master") == Some("slurm")
+        && conf.get("firesteel.executor.command").is_none()
+        && let Some(own) = own.to_str()
+    {
+        conf.set("firesteel.executor.command", own);
+    }
+    let (variable, value) = conf.to_env();
     let error = command.env(variable, value).exec();
     Err(error).cannot(|| format!("start {}", command.get_program().display()))
 }

@@ -6,7 +6,8 @@ use firesteel_engine::{Conf, Error, ErrorKind, IoContext, Result};
 
 #[derive(clap::Args)]
 pub(crate) struct Settings {
-    /// local, local[N], local[*], local[N,ATTEMPTS] or local-cluster[EXECUTORS,CORES,MB]
+    /// local, local[N], local[*], local[N,ATTEMPTS], local-cluster[EXECUTORS,CORES,MB], slurm,
+    /// k8s://URL, ray://ADDRESS or listen://HOST:PORT
     #[arg(long, value_name = "URL")]
     master: Option<String>,
     /// The application's name
@@ -24,6 +25,15 @@ pub(crate) struct Settings {
     /// The memory budget of each executor
     #[arg(long, value_name = "SIZE")]
     executor_memory: Option<String>,
+    /// The slots of each executor on a cluster
+    #[arg(long, value_name = "COUNT")]
+    executor_cores: Option<String>,
+    /// How many executors a cluster is asked for
+    #[arg(long, value_name = "COUNT")]
+    num_executors: Option<String>,
+    /// The Slurm partition to ask for
+    #[arg(long, value_name = "NAME")]
+    queue: Option<String>,
     /// Modules and zip files that Python tasks can import
     #[arg(long, value_name = "A,B")]
     py_files: Option<String>,
@@ -36,14 +46,14 @@ pub(crate) struct Settings {
     /// Only client: the driver runs here
     #[arg(long, value_parser = ["client"])]
     deploy_mode: Option<String>,
-    /// Accepted and ignored, as are the other flags for a JVM or for sizing a cluster
+    /// Accepted and ignored, as are the other flags for a JVM
     #[arg(
         long,
         allow_hyphen_values = true,
         aliases = [
             "packages", "exclude-packages", "repositories", "driver-class-path", "driver-cores",
-            "driver-java-options", "driver-library-path", "executor-cores", "num-executors",
-            "total-executor-cores", "queue",
+            "driver-java-options", "driver-library-path", 
+            "total-executor-cores",
         ],
     )]
     jars: Vec<String>,
@@ -78,6 +88,9 @@ impl Settings {
             ("spark.app.name", self.name),
             ("spark.driver.memory", self.driver_memory),
             ("spark.executor.memory", self.executor_memory),
+            ("spark.executor.cores", self.executor_cores),
+            ("spark.executor.instances", self.num_executors),
+            ("firesteel.slurm.partition", self.queue),
             ("spark.submit.pyFiles", self.py_files),
             ("spark.files", self.files),
             ("spark.archives", self.archives),

@@ -11,8 +11,17 @@ use crate::{Error, ErrorKind, Result};
 /// The variable in which `firesteel submit` hands its settings to the program.
 const SUBMITTED: &str = "FIRESTEEL_CONF";
 
-const OWN_SETTINGS: &[&str] =
-    &["firesteel.executor.startTimeout", "firesteel.text.encoding", "firesteel.text.errors"];
+const OWN_SETTINGS: &[&str] = &[
+    "firesteel.executor.command",
+    "firesteel.executor.startTimeout",
+    "firesteel.listen.ticketFile",
+    "firesteel.slurm.account",
+    "firesteel.slurm.options",
+    "firesteel.slurm.partition",
+    "firesteel.slurm.time",
+    "firesteel.text.encoding",
+    "firesteel.text.errors",
+];
 
 /// Ignoring these would leave users believing in a protection that they do not have.
 const PROTECTIONS_NOT_GIVEN: [&str; 2] = ["spark.acls.enable", "spark.io.encryption.enabled"];
@@ -114,6 +123,12 @@ impl Conf {
             });
             microseconds.map(Duration::from_micros)
         })
+    }
+
+    /// How long an executor may take to arrive.
+    pub fn start_timeout(&self) -> Result<Duration> {
+        let timeout = self.time("firesteel.executor.startTimeout", Duration::from_secs(1))?;
+        Ok(timeout.unwrap_or(Duration::from_secs(300)))
     }
 
     pub(crate) fn check_names(&self) -> Result<()> {

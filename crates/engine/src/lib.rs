@@ -11,8 +11,9 @@ mod driver;
 mod error;
 mod events;
 mod executor;
-mod launcher;
+mod launch;
 mod lineage;
+mod log;
 mod master;
 mod memory;
 mod net;
@@ -36,8 +37,9 @@ pub use firesteel_scheduler::{
     CachedPartition, Dependency, ExecutorId, Generation, JobId, Lineage, Mapping, Missing, RddId,
     ShuffleId, StageId, StageKind, Task, TaskId,
 };
-pub use launcher::{Exit, LaunchPlan, Launcher, Processes, Ticket};
+pub use launch::{Exit, LaunchPlan, Launcher, Processes, Ticket, become_executor, cached_on_host};
 pub use lineage::{Label, Layer, Node, Recipe};
+pub use log::{set_log_level, with_subscriber};
 pub use master::Master;
 pub use memory::Allowance;
 pub use program::{CommandLine, Loader, Program, TaskCode};
@@ -46,6 +48,8 @@ pub use scratch::SweptDir;
 pub use status::{ExecutorInfo, JobInfo, StageInfo, StatusTracker};
 pub use task::{BlockWriter, Extent, Pieces, SpillFile, TaskEnv, UpdateScope};
 pub use task_binary::{Step, TaskBinary};
+#[doc(hidden)]
+pub use tracing;
 pub use worker::{Forked, serve_forks, serve_tasks};
 
 /// Reads the bytes as frames of each kind of message, for the fuzzer.

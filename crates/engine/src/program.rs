@@ -27,6 +27,9 @@ pub struct Program {
     pub load: Loader,
     /// Starts a process that calls [`run_executor`](crate::run_executor).
     pub executor: CommandLine,
+    /// The same on another host. Its program is a file that is sent there, or is empty for that
+    /// host's own Python.
+    pub portable: CommandLine,
     /// Starts a process that calls [`serve_forks`](crate::serve_forks). With it each slot is a
     /// worker process; without it, a thread.
     pub fork_server: Option<CommandLine>,
@@ -39,6 +42,8 @@ pub struct Program {
 pub struct CommandLine {
     /// The executable.
     pub program: OsString,
+    /// What it is told that its name is, if not that.
+    pub name: Option<OsString>,
     /// Its arguments.
     pub arguments: Vec<OsString>,
     /// Variables set on top of the inherited ones.
@@ -46,11 +51,18 @@ pub struct CommandLine {
 }
 
 impl CommandLine {
-    pub(crate) fn command(&self) -> Command {
-        let mut command = Command::new(&self.program);
-        command.args(&self.arguments).envs(self.environment.iter().cloned());
-        // Ctrl-C at a terminal is for the driver alone, which cancels the job and lives on.
+    /// A command in a process group of its own. Ctrl-C at a terminal is for the driver alone, which
+    /// cancels the job and lives on.
+    pub fn command(&self) -> Command {
+        let mut command = self.in_this_group();
         command.process_group(0);
+        command
+    }
+
+    pub(crate) fn in_this_group(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.arg0(self.name.as_ref().unwrap_or(&self.program));
+        command.args(&self.arguments).envs(self.environment.iter().cloned());
         command
     }
 }

@@ -26,6 +26,7 @@ pub(crate) enum Purpose {
     /// Answered with a [`Welcome`].
     Join(Hello),
     ReadBlocks,
+    FetchProgram,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -63,6 +64,10 @@ pub(crate) enum ToExecutor {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum ToDriver {
     Heartbeat,
+    Printed {
+        is_error: bool,
+        text: Bytes,
+    },
     Ended(Task, TaskReport),
     Cached(CachedPartition),
     Evicted(CachedPartition),
@@ -109,7 +114,7 @@ pub(crate) enum TaskOutput {
 }
 
 /// What a job inherits from the thread that submits it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct JobProperties {
     /// Tells the application from others in the driver's process.
     pub application: u64,
@@ -117,6 +122,8 @@ pub struct JobProperties {
     pub local: std::collections::BTreeMap<String, String>,
     /// Whatever a front wants each task to know about the driver's process.
     pub environment: Bytes,
+    /// What tasks need to reach object stores. It may hold secrets.
+    pub storage: std::collections::BTreeMap<String, String>,
     /// What becomes of the results.
     pub results: ResultUse,
 }

@@ -11,6 +11,7 @@ use crate::{Conf, Master, Result};
 /// Those that the driver and its executors share.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Settings {
+    pub(crate) is_on_cluster: bool,
     pub(crate) default_parallelism: Option<u32>,
     /// The budget of each executor, or none for what its launcher says or its machine has.
     pub(crate) memory: Option<u64>,
@@ -36,6 +37,7 @@ impl Settings {
         let network_timeout = seconds("spark.network.timeout", 30)?.max(SECOND / 10);
         let heartbeat = conf.time("spark.executor.heartbeatInterval", MILLISECOND)?;
         Ok(Self {
+            is_on_cluster: matches!(master, Master::Cluster(_)),
             default_parallelism: conf.count("spark.default.parallelism")?,
             memory: conf.size("spark.executor.memory", 1 << 20)?.or(local_memory),
             max_direct_result: conf.size("spark.task.maxDirectResultSize", 1)?.unwrap_or(1 << 20),
@@ -46,7 +48,7 @@ impl Settings {
             local_dir: local_dir.map(|dir| std::path::absolute(dir).unwrap_or(dir.into())),
             network_timeout,
             heartbeat: heartbeat.unwrap_or(5 * SECOND).clamp(MILLISECOND, network_timeout / 4),
-            start_timeout: seconds("firesteel.executor.startTimeout", 300)?,
+            start_timeout: conf.start_timeout()?,
             wait_for_all: seconds("spark.scheduler.maxRegisteredResourcesWaitingTime", 30)?,
         })
     }

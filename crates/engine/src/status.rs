@@ -87,6 +87,10 @@ impl StatusTracker {
         self.0.lock().executors.values().cloned().collect()
     }
 
+    pub(crate) fn host_of(&self, id: ExecutorId) -> Option<String> {
+        self.0.lock().executors.get(&id).map(|executor| executor.host.clone())
+    }
+
     pub(crate) fn stage_name(&self, id: StageId) -> String {
         self.0.lock().stages.get(&id).map(|stage| stage.name.clone()).unwrap_or_default()
     }

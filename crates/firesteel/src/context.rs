@@ -43,8 +43,8 @@ pub struct Context(pub(crate) Application);
 pub struct ContextBuilder(Conf);
 
 impl ContextBuilder {
-    /// Where executors run: `local`, `local[N]`, `local[*]`, `local[N,ATTEMPTS]` or
-    /// `local-cluster[EXECUTORS,CORES,MB]`.
+    /// Where executors run: `local`, `local[N]`, `local[*]`, `local[N,ATTEMPTS]`,
+    /// `local-cluster[EXECUTORS,CORES,MB]`, `slurm`, `k8s://URL` or `listen://HOST:PORT`.
     pub fn master(self, url: impl Into<String>) -> Self {
         self.set("spark.master", url)
     }
@@ -65,8 +65,15 @@ impl ContextBuilder {
         let mut conf = Conf::from_env()?;
         self.0.iter().for_each(|(name, value)| conf.set(name, value));
         let (executor, check_signals) = (executor_command(), || Ok(()));
-        let program = Program { build, load, executor, fork_server: None, check_signals };
-        Application::start(conf, &program).map(Context)
+        let program = Program {
+            build,
+            load,
+            portable: executor.clone(),
+            executor,
+            fork_server: None,
+            check_signals,
+        };
+        Application::start(conf, &program, None).map(Context)
     }
 }
 
@@ -215,7 +222,8 @@ impl Context {
         Rdd::new(Dataset::union(&self.0, &label("union"), &inputs))
     }
 
-    /// The lines of a file, a folder, a glob, or a comma list of those.
+    /// The lines of a file, a folder, a glob, or a comma list of those. With the feature
+    /// `object-stores`, here and in every reader and writer, a path may be a URL such as `s3://logs/a`.
     ///
     /// Files are listed now, but a missing one is reported by the first action. Those named `.gz`,
     /// `.bz2`, `.zst` or `.deflate` are decompressed. Bytes that are not UTF-8 fail the job.
@@ -248,7 +256,7 @@ impl Context {
         Ok((partitions?, Decoding::new(self.conf(), options.encoding.as_deref())?))
     }
 
-    /// Each file's `file:` URL with all its text.
+    /// Each file's URL with all its text.
     ///
     /// ```
     /// # let sc = firesteel::Context::new("local[2]")?;
@@ -273,7 +281,7 @@ impl Context {
         })
     }
 
-    /// Each file's `file:` URL with all its bytes.
+    /// Each file's URL with all its bytes.
     ///
     /// ```
     /// # let sc = firesteel::Context::new("local[2]")?;

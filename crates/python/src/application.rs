@@ -7,13 +7,14 @@ use std::path::PathBuf;
 use bytes::Bytes;
 use firesteel::front::{self, Dataset, Decoding, Traits, partition_count};
 use firesteel::{Conf, Text};
-use firesteel_engine::{CommandLine, Program};
+use firesteel_engine::{CommandLine, Master, Program};
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
 use crate::column::{Column, Packed};
 use crate::errors::{OrRaise, blocking, check_signals};
 use crate::processes::build;
+use crate::ray::Ray;
 use crate::rdd::{Rdd, Site};
 use crate::task::load;
 
@@ -28,6 +29,11 @@ pub(crate) fn submitted_conf() -> PyResult<BTreeMap<String, String>> {
         .iter()
         .map(|(name, value)| (name.into(), value.into()))
         .collect())
+}
+
+#[pyfunction]
+pub(crate) fn set_log_level(name: &str) -> PyResult<()> {
+    firesteel_engine::set_log_level(name).or_raise()
 }
 
 impl Application {
@@ -59,14 +65,40 @@ impl Application {
     ) -> PyResult<Self> {
         let command = |role: &str| CommandLine {
             program: python.clone(),
+            name: None,
             arguments: arguments.iter().cloned().chain([role.into()]).collect(),
             environment: environment.clone(),
         };
         let (executor, fork_server) = (command("executor"), Some(command("workers")));
-        let program = Program { build, load, executor, fork_server, check_signals };
+        let arguments = ["-c", "from firesteel._process import main; main()", "executor"]
+            .map(Into::into)
+            .into();
+        let portable = CommandLine { arguments, ..CommandLine::default() };
+        let program = Program { build, load, executor, portable, fork_server, check_signals };
         let mut conf = Conf::default();
         settings.into_iter().for_each(|(name, value)| conf.set(name, value));
-        blocking(py, || front::Application::start(conf, &program)).map(Self)
+        let on_ray = conf.get("spark.master").and_then(|url| url.trim().strip_prefix("ray://"));
+        let ray = on_ray.map(|address| Ray::connect(py, address, &conf)).transpose()?;
+        blocking(py, || {
+            front::Application::start(conf, &program, ray.map(|ray| Box::new(ray) as _))
+        })
+        .map(Self)
+    }
+
+    fn is_on_cluster(&self) -> bool {
+        matches!(self.0.driver().master(), Master::Cluster(_))
+    }
+
+    fn hadoop_setting(&self, name: &str) -> Option<String> {
+        self.0.hadoop_settings.lock().get(name).cloned()
+    }
+
+    fn set_hadoop_setting(&self, name: String, value: Option<String>) {
+        let mut settings = self.0.hadoop_settings.lock();
+        match value {
+            Some(value) => settings.insert(name, value),
+            None => settings.remove(&name),
+        };
     }
 
     fn stop(&self, py: Python<'_>) {
@@ -179,8 +211,8 @@ impl Application {
         self.0.set_checkpoint_dir(&path).or_raise()
     }
 
-    fn checkpoint_dir(&self) -> Option<PathBuf> {
-        self.0.checkpoint_dir()
+    fn checkpoint_dir(&self) -> Option<String> {
+        self.0.checkpoint_dir().as_deref().map(front::url_of)
     }
 
     fn local_properties(&self) -> BTreeMap<String, String> {

@@ -16,6 +16,7 @@ mod partitioner;
 mod pickled;
 mod processes;
 mod raw;
+mod ray;
 mod rdd;
 mod sampling;
 mod shared;
@@ -25,7 +26,7 @@ mod task;
 mod _native {
     #[pymodule_export]
     use crate::{
-        application::{Application, submitted_conf},
+        application::{Application, set_log_level, submitted_conf},
         chain::Steps,
         column::portable_hash,
         fingerprint::fingerprint,
@@ -34,7 +35,7 @@ mod _native {
         processes::{run_command, run_executor, serve_workers},
         rdd::{Rdd, tree_levels},
         sampling::{random_seed, sampling, split_samplings, take_sample},
-        shared::{Accumulator, Broadcast, Folder},
+        shared::{Accumulator, Broadcast, Folder, cached_on_host},
         task::Task,
     };
 

@@ -22,8 +22,15 @@ pub(crate) fn run_executor(
     program: OsString,
     arguments: Vec<OsString>,
 ) -> PyResult<()> {
-    let fork_server = CommandLine { program, arguments, environment: Vec::new() };
-    blocking(py, || engine::run_executor(&Ticket::read()?, &build()?, load, Some(fork_server)))
+    let fork_server = CommandLine { program, arguments, ..CommandLine::default() };
+    blocking(py, || {
+        engine::run_executor(
+            &Ticket::read(std::io::stdin().lock())?,
+            &build()?,
+            load,
+            Some(fork_server),
+        )
+    })
 }
 
 /// Serves as a fork server, and in each child as a worker, until the executor is gone.

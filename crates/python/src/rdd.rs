@@ -158,8 +158,10 @@ impl Rdd {
     }
 
     /// Whether the checkpoint is complete, and its folder.
-    fn checkpoint_state(&self) -> (bool, Option<PathBuf>) {
-        self.0.checkpoint_state().map_or((false, None), |state| (state.is_complete, state.folder))
+    fn checkpoint_state(&self) -> (bool, Option<String>) {
+        self.0.checkpoint_state().map_or((false, None), |state| {
+            (state.is_complete, state.folder.as_deref().map(front::url_of))
+        })
     }
 
     fn collect<'py>(

@@ -101,3 +101,10 @@ impl Folder {
         self.folder.lock().take();
     }
 }
+
+/// The folder with this hash in the host's cache. If there is none, `fill` is called with a new one.
+#[pyfunction]
+pub(crate) fn cached_on_host(hash: &str, fill: Py<PyAny>) -> PyResult<PathBuf> {
+    let fill = |folder: &Path| with_python(|py| fill.call1(py, (folder,)).map(drop));
+    firesteel_engine::cached_on_host(&std::env::temp_dir(), hash, fill).or_raise()
+}

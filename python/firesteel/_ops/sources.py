@@ -147,7 +147,7 @@ def wholeTextFiles(
     *,
     encoding: str | None = None,
 ) -> RDD[tuple[str, Any]]:
-    """Each file's `file:` URL with all its text.
+    """Each file's URL with all its text.
 
     >>> _ = (tmp_path / "note").write_text("a\\nb")
     >>> sc.wholeTextFiles(tmp_path).values().collect()
@@ -160,7 +160,7 @@ def wholeTextFiles(
 def binaryFiles(
     self: SparkContext, path: StrPath, minPartitions: int | None = None
 ) -> RDD[tuple[str, bytes]]:
-    """Each file's `file:` URL with all its bytes.
+    """Each file's URL with all its bytes.
 
     >>> _ = (tmp_path / "blob").write_bytes(b"abc")
     >>> sc.binaryFiles(tmp_path).values().collect()

@@ -62,7 +62,7 @@ def _checkpoint(rdd: RDD[Any], is_local: bool) -> None:
     rdd._has_checkpoint = True
 
 
-def _checkpoint_state(rdd: RDD[Any]) -> tuple[bool, object]:
+def _checkpoint_state(rdd: RDD[Any]) -> tuple[bool, str | None]:
     return rdd._layout().checkpoint_state() if rdd._has_checkpoint else (False, None)
 
 
@@ -97,7 +97,7 @@ def isLocallyCheckpointed(self: RDD[Any]) -> bool:
 def getCheckpointFile(self: RDD[Any]) -> str | None:
     """The URL of its complete checkpoint, which `SparkContext.pickleFile` reads."""
     is_complete, folder = _checkpoint_state(self)
-    return f"file:{folder}" if is_complete and folder else None
+    return folder if is_complete else None
 
 
 def cleanShuffleDependencies(self: RDD[Any], blocking: bool = False) -> None:

@@ -100,6 +100,8 @@ pub(crate) enum Query {
     /// A shuffle's outputs leave an executor all together, and the scheduler accepts none that was
     /// begun before they last did. So if one accepted output is there, all are.
     Reducer { witness: BlockId, part: u32 },
+    /// A broadcast, for this executor. If it is large, the pieces are left with another executor.
+    Broadcast(BlockId, ExecutorId),
     /// The piece with this place in its block.
     Piece(BlockId, u32),
 }

@@ -12,11 +12,11 @@ use parking_lot::{Mutex, RwLock};
 use serde::{Deserialize, Serialize};
 
 use super::{BlockId, BlockName, Found, Location, Owner, PieceFile, Query, StoredPiece};
-use crate::Result;
 use crate::memory::{Budget, Lease};
 use crate::protocol::ToDriver;
 use crate::scratch::{Scratch, ScratchFile};
 use crate::settings::Settings;
+use crate::{ExecutorId, Result};
 
 /// A smaller block stays in memory even when there is no room: a file would save next to nothing.
 const WORTH_A_FILE: u64 = 4 << 10;
@@ -61,6 +61,8 @@ pub(super) struct Group {
     pub(super) last_used: AtomicU64,
     /// The pieces of all map outputs by part, so that empty parts cost a reducer nothing.
     by_part: HashMap<u32, Vec<(BlockName, u32)>>,
+    /// The executors that have asked for a large broadcast, in that order.
+    readers: Vec<ExecutorId>,
 }
 
 pub(crate) struct BlockManager {
@@ -211,6 +213,10 @@ impl BlockManager {
                 let entries = group.by_part.get(&part).into_iter().flatten();
                 entries.map(|&(name, index)| one(BlockId { owner, name }, index)).collect()
             }
+            Query::Broadcast(id, _) => {
+                let block = block_of(id)?;
+                block.indices(&(0..u32::MAX)).map(|index| block.piece(id, index)).collect()
+            }
             Query::Parts(ref wanted) => {
                 let mut all = Vec::new();
                 for (id, parts) in wanted {
@@ -221,6 +227,16 @@ impl BlockManager {
                 Some(all)
             }
         }
+    }
+
+    /// Whom an executor should copy a large broadcast from, if not the driver. They form a binary
+    /// tree, so no host sends it more than twice.
+    pub(super) fn upstream_of(&self, block: BlockId, asker: ExecutorId) -> Option<ExecutorId> {
+        let mut groups = self.groups.write();
+        let readers = &mut groups.get_mut(&block.owner)?.readers;
+        let place = readers.iter().position(|&reader| reader == asker).unwrap_or(readers.len());
+        readers.extend((place == readers.len()).then_some(asker));
+        Some(readers[place.checked_sub(1)? / 2])
     }
 
     /// Takes an owner's blocks out. Dropping them deletes their files, which the caller may put off.

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 
 use crate::ExecutorId;
 use crate::net::{Channel, Credentials, TlsStream};
-use crate::protocol::Purpose;
+use crate::protocol::{DRIVER, Purpose};
 
 struct Connection {
     channel: Channel<TlsStream>,
@@ -32,7 +32,10 @@ pub(super) struct Peers {
 }
 
 impl Peers {
-    pub(super) fn add(&self, id: ExecutorId, address: SocketAddr) {
+    pub(super) fn add(&self, id: ExecutorId, mut address: SocketAddr) {
+        if let Some(driver) = self.address(DRIVER).filter(|_| address.ip().is_unspecified()) {
+            address.set_ip(driver.ip());
+        }
         self.all.lock().insert(id, Peer { address, idle: Vec::new(), sockets: Vec::new() });
     }
 

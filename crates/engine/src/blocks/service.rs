@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use firesteel_scheduler::Missing;
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::peers::Peers;
-use super::{BlockId, BlockManager, Found, Location, Query, checksum};
+use super::{BlockId, BlockManager, BlockName, Found, Location, Query, checksum};
 use crate::net::{Channel, Credentials, TlsStream};
 use crate::protocol::DRIVER;
 use crate::settings::Settings;
@@ -24,7 +25,8 @@ pub(crate) struct BlockService {
     pub(crate) id: ExecutorId,
     pub(crate) manager: BlockManager,
     peers: Peers,
-    copying: Mutex<()>,
+    /// A lock for each broadcast that is being copied. One for all could deadlock two hosts.
+    copying: Mutex<HashMap<BlockId, Arc<Mutex<()>>>>,
 }
 
 impl BlockService {
@@ -116,20 +118,38 @@ impl BlockService {
         self.manager.put_bytes(block, found.iter().map(|found| self.read(found)))
     }
 
-    /// Finds a block of the driver's here, after copying it if no task has done so yet.
+    /// Finds a broadcast here, after copying it if no task has done so yet.
     pub(crate) fn copy_once(&self, block: BlockId) -> Answer {
-        let _one_at_a_time = self.copying.lock();
+        let turn = self.copying.lock().entry(block).or_default().clone();
+        let _one_at_a_time = turn.lock();
         let query = Query::whole(block);
-        if self.manager.find(&query).is_none()
-            && let Some(found) = self.find(DRIVER, &query)?
-        {
-            self.manager.put_bytes(block, found.iter().map(|found| self.read(found)))?;
-        }
-        Ok(self.manager.find(&query))
+        let copy = |query: &Query| match self.find(DRIVER, query)? {
+            Some(found) => {
+                self.manager.put_bytes(block, found.iter().map(|found| self.read(found)))
+            }
+            None => Ok(()),
+        };
+        let copied = match self.manager.find(&query) {
+            None => copy(&Query::Broadcast(block, self.id)).or_else(|_| copy(&query)),
+            Some(_) => Ok(()),
+        };
+        self.copying.lock().remove(&block);
+        copied.map(|()| self.manager.find(&query))
     }
 
     fn answer(&self, query: &Query) -> Answer {
+        if let Query::Piece(block @ BlockId { name: BlockName::Broadcast, .. }, 0) = *query {
+            self.copy_once(block)?;
+        }
         let Some(mut all) = self.manager.find(query) else { return Ok(None) };
+        if let Query::Broadcast(block, asker) = *query
+            && all.iter().map(|found| found.piece.location.length()).sum::<u64>()
+                > ANSWER_BYTES as u64
+            && let Some(upstream) = self.manager.upstream_of(block, asker)
+        {
+            all.iter_mut().for_each(|found| found.leave_with(upstream));
+            return Ok(Some(all));
+        }
         let mut sent = 0;
         for found in &mut all {
             found.is_remote = true;

@@ -66,6 +66,8 @@ impl Backend {
             loop {
                 match channel.receive()? {
                     ToDriver::Heartbeat => {}
+                    ToDriver::Printed { is_error: true, text } => print(io::stderr().lock(), &text),
+                    ToDriver::Printed { text, .. } => print(io::stdout().lock(), &text),
                     message => deliver(id, message, &blocks, &listener)?,
                 }
             }
@@ -91,6 +93,10 @@ impl Backend {
             Self::Remote { socket, .. } => _ = socket.shutdown(Shutdown::Both),
         }
     }
+}
+
+fn print(mut stream: impl io::Write, text: &[u8]) {
+    let _ = stream.write_all(text).and_then(|()| stream.flush());
 }
 
 /// An indirect result is fetched before its task counts, so that losing it is a failure of that

@@ -8,7 +8,8 @@ use crate::{Error, ErrorKind, JobId, StageId, StatusTracker, Task, TaskId};
 /// What the driver knows of the event that is being handled, and the scheduler does not.
 #[derive(Default)]
 pub(super) struct Causes {
-    pub(super) of_tasks: HashMap<TaskId, Error>,
+    /// Each failed task's error, and words for where it ran.
+    pub(super) of_tasks: HashMap<TaskId, (Error, String)>,
     /// Why a stage was refused or a job was given up.
     pub(super) verdict: Option<Error>,
 }
@@ -25,13 +26,14 @@ pub(super) fn explain(
     obstacle: Option<&str>,
 ) -> Error {
     let stage = |id: StageId| format!("stage {id} ({})", status.stage_name(id));
-    let place = |Task { partition, stage: id, attempt, .. }| {
+    let place = |Task { id: task, partition, stage: id, attempt, .. }| {
+        let host = causes.of_tasks.get(&task).map_or("", |(_, host)| host);
         let tries =
             if attempt > 0 { format!(", in {} attempts", attempt + 1) } else { String::new() };
-        format!("job {job}, partition {partition} of {}{tries}", stage(id))
+        format!("job {job}, partition {partition} of {}{host}{tries}", stage(id))
     };
     let cause = |task: Task| {
-        causes.of_tasks.get(&task.id).cloned().unwrap_or_else(|| {
+        causes.of_tasks.get(&task.id).map(|(error, _)| error.clone()).unwrap_or_else(|| {
             Error::new(ErrorKind::ProcessLost, "its executor could not be reached by the others")
                 .hint("check that the executors' hosts can connect to each other")
         })

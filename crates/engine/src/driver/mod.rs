@@ -30,7 +30,7 @@ pub use self::job::{Job, JobResult, Progress, ResultPieces};
 use self::supervisor::Cluster;
 use crate::blocks::{BlockService, Owner, Query};
 use crate::claim::Chore;
-use crate::launcher::LocalCluster;
+use crate::launch::LocalCluster;
 use crate::protocol::{DRIVER, Hello, JobProperties, ToExecutor};
 use crate::settings::{Settings, policy};
 use crate::{
@@ -66,6 +66,7 @@ impl Driver {
     ) -> Result<Arc<Self>> {
         let master: Master = conf.get("spark.master").unwrap_or("local[*]").parse()?;
         let settings = Settings::new(conf, &master)?;
+        conf.get("spark.log.level").map_or(Ok(()), crate::set_log_level)?;
         let policy = policy(conf, &master)?;
         let (cleaner, chores) = crossbeam_channel::unbounded();
         let status = StatusTracker::default();

@@ -13,11 +13,13 @@ use parking_lot::Mutex;
 use super::backend::Backend;
 use super::dispatcher::Dispatcher;
 use crate::blocks::BlockService;
+use crate::launch::send_program;
 use crate::net::{Channel, Credentials, Secret, Server, TlsStream};
 use crate::protocol::{Hello, Purpose, Welcome};
 use crate::settings::Settings;
 use crate::{
-    Error, ErrorKind, ExecutorId, Exit, IoContext, LaunchPlan, Launcher, Program, Result, Ticket,
+    CommandLine, Error, ErrorKind, ExecutorId, Exit, IoContext, LaunchPlan, Launcher, Program,
+    Result, Ticket, log,
 };
 
 const TICK: Duration = Duration::from_millis(50);
@@ -55,6 +57,8 @@ struct Supervisor {
     next_tick: Instant,
     /// Why the last start failed, how long the pause after it is, and when that ends.
     setback: Option<(String, Duration, Instant)>,
+    /// Until then a failed start is the context's error, and need not be logged too.
+    has_started: bool,
     _server: Server,
 }
 
@@ -69,18 +73,32 @@ impl Cluster {
     ) -> Result<Self> {
         let (plan, timeout) = (launcher.plan(), settings.network_timeout);
         let secret = Secret::random().cannot(|| "draw the application's secret")?;
-        let credentials = Credentials::new(&secret, Some(&(program.build)()?), timeout)
+        let build = (program.build)()?;
+        let credentials = Credentials::new(&secret, Some(&build), timeout)
             .cannot(|| "make the application's certificate")?;
         blocks.use_credentials(credentials.clone());
         let news = crossbeam_channel::unbounded();
-        let door = (news.0.clone(), blocks.clone());
-        let server =
-            Server::start(plan.bind, credentials, move |peer| greet(peer, &door.0, &door.1))
-                .cannot(|| format!("listen on {}", plan.bind))?;
-        let driver = format!("{}:{}", plan.host, server.address().port());
-        let (executor, slots, memory, scratch) = Default::default();
+        let door = Door {
+            news: news.0.clone(),
+            blocks: blocks.clone(),
+            portable: program.portable.clone(),
+            build,
+        };
+        let server = Server::start(plan.bind, credentials, move |peer| door.greet(peer))
+            .cannot(|| format!("listen on {}", plan.bind))?;
+        let ticket = Ticket {
+            driver: format!("{}:{}", plan.host, server.address().port()),
+            secret,
+            timeout,
+            is_loopback: plan.bind.ip().is_loopback(),
+            is_remote: true,
+            executor: None,
+            slots: None,
+            memory: settings.memory,
+            scratch: settings.local_dir.clone(),
+        };
         let mut supervisor = Supervisor {
-            ticket: Ticket { driver, secret, timeout, executor, slots, memory, scratch },
+            ticket,
             welcome: Welcome {
                 id: ExecutorId::default(),
                 settings: settings.clone(),
@@ -98,14 +116,18 @@ impl Cluster {
             next_executor: ExecutorId(1),
             next_tick: Instant::now() + TICK,
             setback: None,
+            has_started: false,
             _server: server,
         };
         if let Err(error) = supervisor.await_executors(program.check_signals) {
             // Those that did arrive must be sent away before the launcher waits for them to go.
             let backends = dispatcher.lock().stop();
             backends.into_iter().for_each(Backend::stop);
+            let _ = news.0.send(News::Stop);
+            while supervisor.step() {}
             return Err(error);
         }
+        supervisor.has_started = true;
         let builder = thread::Builder::new().name("firesteel-supervisor".into());
         let thread =
             builder.spawn(move || while supervisor.step() {}).cannot(|| "start a thread")?;
@@ -125,49 +147,68 @@ impl Drop for Cluster {
     }
 }
 
-fn greet(peer: io::Result<TlsStream>, news: &Sender<News>, blocks: &BlockService) {
-    let mut channel = match peer {
-        Ok(stream) => Channel::new(stream),
-        Err(error) if error.kind() == io::ErrorKind::Unsupported => {
-            return drop(news.send(News::Refused(error)));
+/// What the driver's one port is for.
+struct Door {
+    news: Sender<News>,
+    blocks: Arc<BlockService>,
+    portable: CommandLine,
+    build: String,
+}
+
+impl Door {
+    fn greet(&self, peer: io::Result<TlsStream>) {
+        let mut channel = match peer {
+            Ok(stream) => Channel::new(stream),
+            Err(error) if error.kind() == io::ErrorKind::Unsupported => {
+                return drop(self.news.send(News::Refused(error)));
+            }
+            Err(_) => return,
+        };
+        match channel.receive() {
+            Ok(Purpose::Join(hello)) => _ = self.news.send(News::Arrived(hello, Box::new(channel))),
+            Ok(Purpose::ReadBlocks) => self.blocks.serve(channel),
+            Ok(Purpose::FetchProgram) => _ = send_program(channel, &self.portable, &self.build),
+            Err(_) => {}
         }
-        Err(_) => return,
-    };
-    match channel.receive() {
-        Ok(Purpose::Join(hello)) => _ = news.send(News::Arrived(hello, Box::new(channel))),
-        Ok(Purpose::ReadBlocks) => blocks.serve(channel),
-        Err(_) => {}
     }
 }
 
 impl Supervisor {
     /// Waits for all executors, or for the first and then a while for the others.
     fn await_executors(&mut self, check_signals: fn() -> Result<()>) -> Result<()> {
-        let failed = |why: String| {
-            Error::new(ErrorKind::ProcessLost, why).hint("look for the cause on standard error")
-        };
+        let failed = |why: String| Error::new(ErrorKind::ProcessLost, why);
         let (start, timeout) = (Instant::now(), self.settings.start_timeout);
+        self.launcher.open(&self.ticket)?;
         self.start_missing()?;
         loop {
             self.step();
             check_signals()?;
             let is_patient = start.elapsed() < self.settings.wait_for_all;
             match (self.joined.len() as u32, &self.setback) {
-                (0, Some((why, ..))) if self.awaited.is_empty() => return Err(failed(why.clone())),
+                (0, Some((why, ..))) if self.awaited.is_empty() && !self.plan.is_by_hand => {
+                    return Err(failed(why.clone()));
+                }
                 (0, _) if start.elapsed() > timeout => return Err(failed(self.overdue())),
                 (0, _) => {}
-                (joined, None) if joined < self.plan.executors && is_patient => {}
+                (joined, setback)
+                    if joined < self.plan.executors
+                        && is_patient
+                        && (setback.is_none() || self.plan.is_by_hand) => {}
                 _ => return Ok(()),
             }
         }
     }
 
     fn overdue(&mut self) -> String {
-        let Self { ticket: Ticket { driver, .. }, settings, launcher, .. } = self;
-        let why = launcher.obstacle().map_or(String::new(), |obstacle| format!(": {obstacle}"));
+        let why = self.launcher.obstacle().or(self
+            .setback
+            .as_ref()
+            .map(|(why, ..)| why.clone())
+            .filter(|_| self.plan.is_by_hand));
+        let why = why.map_or(String::new(), |why| format!(": {why}"));
+        let (driver, timeout) = (&self.ticket.driver, self.settings.start_timeout);
         format!(
-            "no executor reached the driver at {driver} within {:?}{why}",
-            settings.start_timeout
+            "an executor did not reach the driver at {driver} within firesteel.executor.startTimeout ({timeout:?}){why}"
         )
     }
 
@@ -179,7 +220,11 @@ impl Supervisor {
                 self.fail_start(format!("an executor was refused: {error}"))
             }
             Ok(News::Disconnected(id, error)) => self.disconnected(id, &error),
-            Ok(News::Stop) => return false,
+            Ok(News::Stop) => {
+                // Those that are still on their way would find nobody, and need not be waited for.
+                self.awaited.keys().for_each(|&id| _ = self.launcher.stop(id, false));
+                return false;
+            }
             Err(_) => self.tick(),
         }
         true
@@ -209,7 +254,8 @@ impl Supervisor {
     }
 
     fn start_missing(&mut self) -> Result<()> {
-        while ((self.awaited.len() + self.joined.len()) as u32) < self.plan.executors {
+        let wanted = if self.plan.is_by_hand { 0 } else { self.plan.executors as usize };
+        while self.awaited.len() + self.joined.len() < wanted {
             let id = self.next_executor.advance();
             self.launcher.start(id, Ticket { executor: Some(id), ..self.ticket.clone() })?;
             self.awaited.insert(id, Instant::now() + self.settings.start_timeout);
@@ -218,6 +264,9 @@ impl Supervisor {
     }
 
     fn fail_start(&mut self, why: String) {
+        if self.has_started || self.plan.is_by_hand {
+            log!(WARN, "{why}");
+        }
         let pause = self.setback.as_ref().map_or(FIRST_PAUSE, |(_, last, _)| 2 * *last);
         let pause = pause.min(LONGEST_PAUSE);
         self.dispatcher.lock().note_obstacle(Some(why.clone()));

@@ -18,11 +18,12 @@ struct Threads(Sender<Ticket>);
 impl Launcher for Threads {
     fn plan(&self) -> LaunchPlan {
         let (bind, host) = (([127, 0, 0, 1], 0).into(), "127.0.0.1".into());
-        LaunchPlan { executors: 1, slots: None, bind, host }
+        LaunchPlan { executors: 1, is_by_hand: false, slots: None, bind, host }
     }
 
     fn start(&mut self, _: ExecutorId, ticket: Ticket) -> Result<()> {
         self.0.send(ticket.clone()).map_err(Error::internal)?;
+        let ticket = Ticket { is_remote: false, ..ticket };
         thread::spawn(move || run_executor(&ticket, BUILD, load, None));
         Ok(())
     }
@@ -54,7 +55,14 @@ fn during_a_job(attack: impl Fn(&Ticket, SocketAddr) -> std::io::Result<()>) -> 
     let (mut conf, (sender, tickets)) = (Conf::default(), crossbeam_channel::unbounded());
     conf.set("spark.master", "listen://test");
     let (build, executor, check_signals) = (|| Ok(BUILD.into()), CommandLine::default(), || Ok(()));
-    let program = Program { build, load, executor, fork_server: None, check_signals };
+    let program = Program {
+        build,
+        load,
+        portable: executor.clone(),
+        executor,
+        fork_server: None,
+        check_signals,
+    };
     let driver = Driver::start(&conf, &program, |_| Ok(Box::new(Threads(sender))))?;
     let label = Label { operator: "sevens".into(), file: file!().into(), line: line!() };
     let recipe = Recipe { bytes: Default::default(), keeps: Vec::new() };

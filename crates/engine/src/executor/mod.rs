@@ -1,6 +1,7 @@
 //! The executor: it owns blocks and memory, and runs tasks on its slots.
 
 mod kill_switch;
+mod output;
 mod process;
 mod session;
 mod slot;

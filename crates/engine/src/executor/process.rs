@@ -1,7 +1,7 @@
 //! An executor in a process of its own.
 
 use std::io;
-use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
@@ -9,10 +9,12 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::Executor;
+use super::output::Forwarder;
 use crate::blocks::BlockService;
-use crate::net::{Channel, Credentials, Outbound, Server, TlsStream};
+use crate::master::MAX_SLOTS;
+use crate::net::{Channel, Outbound, Server, TlsStream};
 use crate::protocol::{DRIVER, Hello, Purpose, ToDriver, Welcome};
-use crate::{CommandLine, Error, ErrorKind, IoContext, Loader, Result, Ticket};
+use crate::{CommandLine, IoContext, Loader, Result, Ticket};
 
 /// Makes this process an executor for the driver that `ticket` names, until
 /// that driver is gone. `build` and `fork_server` are as in [`Program`](crate::Program).
@@ -28,8 +30,12 @@ pub fn run_executor(
     let to_driver = || format!("join the driver at {}", ticket.driver);
     let socket = channel.stream().socket().try_clone().cannot(to_driver)?;
 
-    // Peers can reach the address by which the driver was reached. Under `local-cluster` it is loopback.
-    let own_address = SocketAddr::new(socket.local_addr().cannot(to_driver)?.ip(), 0);
+    // Peers can reach the address by which the driver was reached, unless that is loopback because
+    // this is the driver's own host. Then they are to use the driver's address, whatever they know it as.
+    let own_address = match socket.local_addr().cannot(to_driver)?.ip() {
+        own if own.is_loopback() && !ticket.is_loopback => SocketAddr::from(([0; 4], 0)),
+        own => SocketAddr::new(own, 0),
+    };
     let blocks = Arc::new(std::sync::OnceLock::<Arc<BlockService>>::new());
     let served = blocks.clone();
     let server = Server::start(own_address, credentials.clone(), move |peer| {
@@ -42,27 +48,38 @@ pub fn run_executor(
     let server = server.cannot(|| "start the block server")?;
 
     let cores = || thread::available_parallelism().map_or(1, |count| count.get() as u32);
-    let slots = ticket.slots.unwrap_or_else(cores);
+    let slots = ticket.slots.unwrap_or_else(cores).min(MAX_SLOTS);
     let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
     let hello = Hello { executor: ticket.executor, host, slots, block_server: server.address() };
-    let Welcome { id, mut settings, environment, peers } =
+    let Welcome { id, mut settings, mut environment, peers } =
         channel.call(&Purpose::Join(hello)).cannot(to_driver)?;
-    settings.memory = settings.memory.or(ticket.memory);
-    settings.local_dir = settings.local_dir.or(ticket.scratch.clone());
+    (settings.memory, settings.local_dir) = (ticket.memory, ticket.scratch.clone());
     let blocks = blocks.get_or_init(|| BlockService::new(id, &settings)).clone();
     blocks.use_credentials(credentials);
     let driver = (DRIVER, socket.peer_addr().cannot(to_driver)?);
-    peers.into_iter().chain([driver]).for_each(|(peer, address)| blocks.add_peer(peer, address));
+    [driver].into_iter().chain(peers).for_each(|(peer, address)| blocks.add_peer(peer, address));
 
-    let uplink =
+    let mut uplink =
         start_uplink(channel.stream(), settings.heartbeat, ticket.timeout).cannot(to_driver)?;
-    let fork_server = fork_server.map(|command| CommandLine { environment, ..command });
-    let executor = Executor::start(blocks, slots, load, fork_server.as_ref(), uplink)?;
-    while let Ok(message) = channel.receive() {
-        executor.receive(message);
+    let forwarder = ticket.is_remote.then(|| Forwarder::start(uplink.clone())).transpose();
+    let forwarder = forwarder.cannot(|| "pass on what tasks print")?;
+    if let Some(forwarder) = forwarder.clone() {
+        environment.push(("TMPDIR".into(), ticket.scratch_or_default().into()));
+        uplink = Arc::new(move |message| {
+            forwarder.flush();
+            uplink(message);
+        });
     }
-    executor.stop();
-    Ok(())
+    let fork_server = fork_server.map(|command| CommandLine { environment, ..command });
+    let served =
+        Executor::start(blocks, slots, load, fork_server.as_ref(), uplink).map(|executor| {
+            while let Ok(message) = channel.receive() {
+                executor.receive(message);
+            }
+            executor.stop();
+        });
+    forwarder.inspect(|forwarder| forwarder.stop());
+    served
 }
 
 fn start_uplink(
@@ -92,30 +109,4 @@ fn start_uplink(
         }
     })?;
     Ok(uplink)
-}
-
-impl Ticket {
-    /// Reads the ticket that this process was handed.
-    pub fn read() -> Result<Self> {
-        let mut line = String::new();
-        io::stdin().read_line(&mut line).cannot(|| "read the executor's ticket")?;
-        // The parser's own message could quote the secret.
-        serde_json::from_str(&line).map_err(|_| {
-            Error::new(ErrorKind::InvalidData, "standard input does not hold an executor's ticket")
-                .hint("pass the line that the driver has written, unchanged")
-        })
-    }
-
-    pub(crate) fn connect(&self, build: Option<&str>) -> Result<(Credentials, Channel<TlsStream>)> {
-        let connect = || {
-            let credentials = Credentials::new(&self.secret, build, self.timeout)?;
-            let mut socket = Err(io::Error::other("its name has no address"));
-            for address in self.driver.to_socket_addrs()? {
-                socket = socket.or_else(|_| TcpStream::connect_timeout(&address, self.timeout));
-            }
-            let stream = credentials.connect(socket?)?;
-            io::Result::Ok((credentials, Channel::new(stream)))
-        };
-        connect().cannot(|| format!("join the driver at {}", self.driver))
-    }
 }

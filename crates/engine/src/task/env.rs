@@ -85,6 +85,11 @@ impl TaskEnv {
         &self.0.stage.properties.environment
     }
 
+    /// The job's [`storage`](crate::JobProperties::storage).
+    pub fn storage(&self) -> &std::collections::BTreeMap<String, String> {
+        &self.0.stage.properties.storage
+    }
+
     /// The job's [`application`](crate::JobProperties::application).
     pub fn application(&self) -> u64 {
         self.0.stage.properties.application

@@ -1,6 +1,8 @@
 //! The benchmark's Rust programs. `docs/benchmarks.md` defines each one and its digest.
 //!
-//!     cargo run --release --example workloads -- NAME DATA_DIR [--master URL]
+//!     cargo run --release --example workloads -- NAME DATA_DIR [--master URL] [--output FOLDER]
+//!
+//! With `--output`, the digest of a job that saves is left to whoever reads that folder.
 
 mod data;
 mod overhead;
@@ -15,12 +17,16 @@ type Digest = Vec<i64>;
 
 fn main() -> Result<(), Failure> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let (name, data, master) = match &arguments[..] {
-        [name, data] => (name, Path::new(data), "local[2]"),
-        [name, data, flag, master] if flag == "--master" => (name, Path::new(data), &master[..]),
-        _ => return Err("usage: workloads NAME DATA_DIR [--master URL]".into()),
-    };
-
+    let usage = "usage: workloads NAME DATA_DIR [--master URL] [--output FOLDER]";
+    let [name, data, flags @ ..] = &arguments[..] else { return Err(usage.into()) };
+    let (data, mut master, mut elsewhere) = (Path::new(data), "local[2]", None);
+    for flag in flags.chunks(2) {
+        match flag {
+            [flag, url] if flag == "--master" => master = url,
+            [flag, folder] if flag == "--output" => elsewhere = Some(Path::new(folder)),
+            _ => return Err(usage.into()),
+        }
+    }
     let sc = Context::builder()
         .master(master)
         .app_name(name)
@@ -34,7 +40,7 @@ fn main() -> Result<(), Failure> {
     let mut digest = match name.as_str() {
         "wordcount" => data::wordcount(&sc, data),
         "grep" => data::grep(&sc, data),
-        "sort" => data::sort(&sc, data, &output),
+        "sort" => data::sort(&sc, data, elsewhere.unwrap_or(&output)),
         "join" => data::join(&sc, data),
         "sessions" => data::sessions(&sc, data),
         "pagerank" => data::pagerank(&sc, data),

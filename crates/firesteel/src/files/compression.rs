@@ -1,11 +1,14 @@
 //! Compressed files. A file's suffix names its codec; content is never sniffed.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
+use firesteel_engine::{IoContext, Result};
 use flate2::bufread::ZlibDecoder;
 use serde::{Deserialize, Serialize};
+
+use super::storage::Storage;
+use super::system::{Draft, InputFile, Receipt};
 
 /// How a file is compressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,14 +42,15 @@ impl Compression {
 }
 
 /// The content of a file, decompressed if its name says so.
-pub(super) fn open(path: &Path) -> io::Result<Box<dyn Read>> {
-    let file = File::open(path)?;
-    let is_empty = file.metadata()?.len() == 0;
-    Ok(match Compression::of(path).filter(|_| !is_empty) {
-        None => Box::new(file),
+pub(super) fn open(storage: &Storage, listed: &InputFile) -> Result<Box<dyn Read>> {
+    let file = storage.read(listed, 0..u64::MAX)?;
+    Ok(match Compression::of(&listed.path).filter(|_| listed.size > 0) {
+        None => file,
         Some(Compression::Gzip) => Box::new(flate2::read::MultiGzDecoder::new(file)),
         Some(Compression::Bzip2) => Box::new(bzip2::read::MultiBzDecoder::new(file)),
-        Some(Compression::Zstd) => Box::new(zstd::Decoder::new(file)?),
+        Some(Compression::Zstd) => {
+            Box::new(zstd::Decoder::new(file).cannot(|| "start a decompressor")?)
+        }
         Some(Compression::Deflate) => {
             Box::new(MultiZlibDecoder(ZlibDecoder::new(BufReader::new(file))))
         }
@@ -54,7 +58,7 @@ pub(super) fn open(path: &Path) -> io::Result<Box<dyn Read>> {
 }
 
 /// Reads zlib streams one after another, as `cat` leaves them. The library stops after the first.
-struct MultiZlibDecoder(ZlibDecoder<BufReader<File>>);
+struct MultiZlibDecoder(ZlibDecoder<BufReader<Box<dyn Read>>>);
 
 impl Read for MultiZlibDecoder {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -63,40 +67,37 @@ impl Read for MultiZlibDecoder {
             if length > 0 || buffer.is_empty() || self.0.get_mut().fill_buf()?.is_empty() {
                 return Ok(length);
             }
-            let spare = BufReader::with_capacity(0, self.0.get_ref().get_ref().try_clone()?);
+            let spare = BufReader::with_capacity(0, Box::new(io::empty()) as _);
             let rest = self.0.reset(spare);
             self.0.reset(rest);
         }
     }
 }
 
-/// A writer whose last bytes can fail too, so that it has to be finished and not just dropped.
-pub(super) trait Finish: Write {
-    fn finish(&mut self) -> io::Result<()>;
-}
-
-macro_rules! finish_with {
-    ($($writer:ty => $method:ident),*) => {$(
-        impl Finish for $writer {
-            fn finish(&mut self) -> io::Result<()> {
-                self.$method()
+macro_rules! drafts {
+    ($($encoder:ty),*) => {$(
+        impl Draft for $encoder {
+            fn finish(self: Box<Self>) -> io::Result<Receipt> {
+                <$encoder>::finish(*self)?.finish()
             }
         }
     )*};
 }
 
-finish_with! {
-    File => flush,
-    flate2::write::GzEncoder<File> => try_finish,
-    flate2::write::ZlibEncoder<File> => try_finish,
-    bzip2::write::BzEncoder<File> => try_finish,
-    zstd::Encoder<'static, File> => do_finish
+drafts! {
+    flate2::write::GzEncoder<Box<dyn Draft>>,
+    flate2::write::ZlibEncoder<Box<dyn Draft>>,
+    bzip2::write::BzEncoder<Box<dyn Draft>>,
+    zstd::Encoder<'static, Box<dyn Draft>>
 }
 
-pub(super) fn create(path: &Path, compression: Option<Compression>) -> io::Result<Box<dyn Finish>> {
-    let (file, level) = (File::create(path)?, flate2::Compression::default());
+pub(super) fn compress(
+    file: Box<dyn Draft>,
+    compression: Option<Compression>,
+) -> io::Result<Box<dyn Draft>> {
+    let level = flate2::Compression::default();
     Ok(match compression {
-        None => Box::new(file),
+        None => file,
         Some(Compression::Gzip) => Box::new(flate2::write::GzEncoder::new(file, level)),
         Some(Compression::Deflate) => Box::new(flate2::write::ZlibEncoder::new(file, level)),
         Some(Compression::Bzip2) => {

@@ -47,6 +47,13 @@ impl Decoding {
     }
 }
 
+/// What becomes of a byte order mark.
+#[derive(Clone, Copy)]
+pub(super) enum Mark {
+    Keep,
+    Drop,
+}
+
 /// Decodes a stretch of a file, a chunk at a time.
 pub(super) struct TextReader {
     input: Box<dyn Read>,
@@ -69,6 +76,25 @@ impl TextReader {
         let (decoder, path) = (encoding.new_decoder_without_bom_handling(), path.to_owned());
         let chunk = Vec::with_capacity(CHUNK_BYTES);
         Self { input, decoder, replaces_errors: decoding.replaces_errors, path, offset, chunk }
+    }
+
+    /// A reader of all of a file, whose first bytes it looks at for a byte order mark.
+    pub(super) fn of_whole(
+        mut input: Box<dyn Read>,
+        path: &Path,
+        decoding: &Decoding,
+        mark: Mark,
+    ) -> Result<Self> {
+        let mut head = Vec::new();
+        input
+            .by_ref()
+            .take(3)
+            .read_to_end(&mut head)
+            .cannot(|| format!("read {}", path.display()))?;
+        let (encoding, length) = decoding.of_file(&head);
+        let skipped = if let Mark::Drop = mark { length } else { 0 };
+        let input = Box::new(std::io::Cursor::new(head.split_off(skipped)).chain(input));
+        Ok(Self::new(input, (path, skipped as u64), encoding, decoding))
     }
 
     /// Appends the next chunk's text. Returns false if that was the last, and must not be called again.

@@ -1,8 +1,7 @@
 //! Text files as lines, cut into splits that are read in parallel.
 
-use std::fs::File;
-use std::io::{self, Read, Seek};
-use std::os::unix::fs::FileExt;
+use std::io::Read;
+use std::ops::Range;
 use std::path::Path;
 
 use firesteel_engine::{Error, IoContext, Label, Result};
@@ -10,8 +9,10 @@ use memchr::{memchr2, memchr2_iter, memrchr2};
 use serde::{Deserialize, Serialize};
 
 use super::compression::{self, Compression};
-use super::decoding::{Decoding, TextReader, too_long};
-use super::listing::{InputFile, Subfolders, list};
+use super::decoding::{Decoding, Mark, TextReader, too_long};
+use super::listing::{Subfolders, list};
+use super::storage::Storage;
+use super::system::InputFile;
 use crate::Text;
 use crate::plan::{Application, Blueprint, Dataset, Operator, Source, Split, Stream};
 
@@ -40,7 +41,7 @@ fn plan_splits(files: &[InputFile], at_least: u32) -> Vec<FileSplit> {
     let total: u64 = files.iter().map(|file| file.size).sum();
     let step = (total / u64::from(at_least)).clamp(1, MAX_SPLIT_BYTES);
     let mut splits = Vec::new();
-    for (file, InputFile { path, size }) in
+    for (file, InputFile { path, size, .. }) in
         files.iter().enumerate().filter(|(_, file)| file.size > 0)
     {
         let (mut start, can_split) = (0, Compression::of(path).is_none());
@@ -58,8 +59,7 @@ impl Operator for TextFiles {
 
     fn compute(&self, split: &Split) -> Result<Stream<Vec<Text>>> {
         let place = self.splits[split.partition() as usize];
-        let path = &self.files[place.file].path;
-        let reader = self.open(path, place).cannot(|| format!("read {}", path.display()))??;
+        let reader = self.open(&Storage::Task(split.task().clone()), place)?;
         Ok(Stream::new(
             split.task(),
             Lines { reader: Some(reader), text: String::new(), error: None },
@@ -70,49 +70,59 @@ impl Operator for TextFiles {
 impl TextFiles {
     fn open(
         &self,
-        path: &Path,
-        FileSplit { start, end, .. }: FileSplit,
-    ) -> io::Result<Result<TextReader>> {
-        let (mut content, mut head) = (compression::open(path)?, Vec::new());
-        content.by_ref().take(3).read_to_end(&mut head)?;
-        let (encoding, mark) = self.decoding.of_file(&head);
-        let reader = |input, offset| {
-            Ok(Ok(TextReader::new(input, (path, offset), encoding, &self.decoding)))
-        };
-
-        // In UTF-16 a line feed cannot be told from its bytes, so the first split reads all.
-        if Compression::of(path).is_some() || !encoding.is_ascii_compatible() {
-            let all = io::Cursor::new(head.split_off(mark)).chain(content);
-            return reader(Box::new(all.take(if start == 0 { u64::MAX } else { 0 })), mark as u64);
+        storage: &Storage,
+        FileSplit { file, start, end }: FileSplit,
+    ) -> Result<TextReader> {
+        let file @ InputFile { path, .. } = &self.files[file];
+        if (start, end) == (0, None) {
+            return TextReader::of_whole(
+                compression::open(storage, file)?,
+                path,
+                &self.decoding,
+                Mark::Drop,
+            );
         }
-        let mut file = File::open(path)?;
-        let first = if start == 0 { Some(mark as u64) } else { next_line(&file, start)? };
-        let last = end.map_or(Ok(Some(u64::MAX)), |end| next_line(&file, end))?;
-        let Some((first, last)) = first.zip(last) else { return Ok(Err(too_long("a line", path))) };
-        file.seek(io::SeekFrom::Start(first))?;
-        reader(Box::new(file.take(last.saturating_sub(first))), first)
+        let (encoding, mark) = self.decoding.of_file(&window(storage, file, 0..3)?);
+        let range = if encoding.is_ascii_compatible() {
+            let first = if start == 0 { mark as u64 } else { next_line(storage, file, start)? };
+            first..end.map_or(Ok(u64::MAX), |end| next_line(storage, file, end))?
+        } else {
+            // In UTF-16 a line feed cannot be told from its bytes, so the first split reads all.
+            mark as u64..if start == 0 { u64::MAX } else { 0 }
+        };
+        Ok(TextReader::new(
+            storage.read(file, range.clone())?,
+            (path, range.start),
+            encoding,
+            &self.decoding,
+        ))
     }
 }
 
-/// Where the first line that starts after byte `from` does, or none if that is past the limit.
-fn next_line(file: &File, from: u64) -> io::Result<Option<u64>> {
-    let (mut window, mut offset) = (vec![0; 4 << 10], from);
+fn window(storage: &Storage, file: &InputFile, range: Range<u64>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity((range.end - range.start) as usize);
+    let read = storage.read(file, range)?.read_to_end(&mut bytes);
+    read.cannot(|| format!("read {}", file.path.display())).map(|_| bytes)
+}
+
+/// Where the first line that starts after byte `from` does.
+fn next_line(storage: &Storage, file: &InputFile, from: u64) -> Result<u64> {
+    let (mut offset, mut length) = (from, 4 << 10);
     while offset - from <= MAX_LINE_BYTES as u64 {
-        let length = file.read_at(&mut window, offset)?;
-        match memchr2(b'\n', b'\r', &window[..length]) {
+        // One more byte tells whether a CR at the end is half of a CRLF.
+        let bytes = window(storage, file, offset..offset + length as u64 + 1)?;
+        match memchr2(b'\n', b'\r', &bytes[..length.min(bytes.len())]) {
             Some(index) => {
-                let (after, mut next) = (offset + index as u64 + 1, [0]);
-                let is_crlf = window[index] == b'\r'
-                    && file.read_at(&mut next, after)? == 1
-                    && next == *b"\n";
-                return Ok(Some(after + u64::from(is_crlf)));
+                return Ok(offset
+                    + index as u64
+                    + 1
+                    + u64::from(bytes[index..].starts_with(b"\r\n")));
             }
-            None if length == 0 => return Ok(Some(offset)),
-            None => offset += length as u64,
+            None if bytes.len() <= length => return Ok(offset + bytes.len() as u64),
+            None => (offset, length) = (offset + length as u64, (4 * length).min(4 << 20)),
         }
-        window.resize((2 * window.len()).min(1 << 20), 0);
     }
-    Ok(None)
+    Err(too_long("a line", &file.path))
 }
 
 /// Lines end at LF, CRLF or a lone CR.
@@ -181,7 +191,7 @@ impl Dataset<Vec<Text>> {
         decoding: Decoding,
     ) -> Self {
         Self::new(application, label, || {
-            let files = list(paths, Subfolders::Refuse)?;
+            let files = list(application, paths, Subfolders::Refuse)?;
             let splits = plan_splits(&files, partitions);
             Blueprint::new(splits.len() as u32, Vec::new(), TextFiles { files, splits, decoding })
         })

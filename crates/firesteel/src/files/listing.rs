@@ -1,38 +1,15 @@
 //! Turns a user's path (a file, a folder, a glob or a comma list of them) into files.
 
 use std::ffi::OsStr;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use firesteel_engine::{Error, ErrorKind, IoContext, Result};
 use globset::GlobBuilder;
-use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct InputFile {
-    #[serde(with = "raw_path")]
-    pub(super) path: PathBuf,
-    pub(super) size: u64,
-}
-
-/// Paths as their bytes, since a file's name need not be UTF-8.
-pub(super) mod raw_path {
-    use super::*;
-
-    pub(in crate::files) fn serialize<S: serde::Serializer>(
-        path: &Path,
-        out: S,
-    ) -> Result<S::Ok, S::Error> {
-        out.serialize_bytes(path.as_os_str().as_bytes())
-    }
-
-    pub(in crate::files) fn deserialize<'de, D: serde::Deserializer<'de>>(
-        input: D,
-    ) -> Result<PathBuf, D::Error> {
-        bytes::Bytes::deserialize(input).map(|bytes| OsStr::from_bytes(&bytes).into())
-    }
-}
+use super::storage::{Storage, resolve, split_url};
+use super::system::{Entry, InputFile};
+use crate::plan::Application;
 
 /// What to do about a folder within a folder that is being read.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,62 +18,58 @@ pub(super) enum Subfolders {
     Skip,
 }
 
-/// The absolute form of a path or a `file:` URL.
-pub(crate) fn local_path(path: &Path) -> Result<PathBuf> {
-    let stripped = without_scheme(path)?;
-    std::path::absolute(stripped).cannot(|| format!("use the path `{}`", path.display()))
-}
-
-fn without_scheme(path: &Path) -> Result<&Path> {
-    let bytes = path.as_os_str().as_bytes();
-    if let Some(rest) = bytes.strip_prefix(b"file://").or(bytes.strip_prefix(b"file:")) {
-        return Ok(OsStr::from_bytes(rest).as_ref());
-    }
-    match path.to_string_lossy().split_once("://") {
-        Some((scheme, _)) if !scheme.contains('/') => {
-            let message = format!("cannot use {}: {scheme}:// is not supported", path.display());
-            Err(Error::new(ErrorKind::InvalidArgument, message)
-                .hint("use a path on a mounted file system"))
-        }
-        _ => Ok(path),
-    }
-}
-
 /// The files of `paths`, in the order of the list and then by name.
-pub(super) fn list(paths: &Path, subfolders: Subfolders) -> Result<Vec<InputFile>> {
+pub(super) fn list(
+    application: &Application,
+    paths: &Path,
+    subfolders: Subfolders,
+) -> Result<Vec<InputFile>> {
+    let storage = Storage::Driver(application.clone());
+    let mut matches = Vec::new();
     // A name that exists is taken as written, whatever commas or brackets it has.
-    let patterns = if local_path(paths)?.exists() { vec![paths] } else { split_list(paths) };
-    let mut files = Vec::new();
-    for pattern in patterns {
-        for path in expand(pattern)? {
-            if !path.is_dir() {
-                files.push(input_file(path)?);
-                continue;
+    let is_one = |path: &Path| split_url(path).is_none_or(|(_, rest)| !rest.contains("://"));
+    match is_one(paths).then(|| storage.entry(&resolve(paths)?)).transpose()?.flatten() {
+        Some(entry) => matches.push(entry),
+        None => {
+            for pattern in split_list(paths) {
+                matches.extend(expand(&storage, &resolve(pattern)?)?);
             }
-            for entry in visible_entries(&path)? {
-                match (entry.is_dir(), subfolders) {
-                    (false, _) => files.push(input_file(entry)?),
-                    (true, Subfolders::Skip) => {}
-                    (true, Subfolders::Refuse) => {
-                        let message = format!("{} is a folder, not a file", entry.display());
-                        let hint = format!("read {}/* to include subfolders", path.display());
-                        return Err(Error::new(ErrorKind::InvalidArgument, message).hint(hint));
-                    }
-                }
+        }
+    }
+    let mut files = Vec::new();
+    for entry in matches {
+        let Entry::Folder(folder) = entry else {
+            files.push(as_file(entry)?);
+            continue;
+        };
+        for entry in visible_entries(&storage, &folder, |_| true)? {
+            match entry {
+                Entry::Folder(_) if subfolders == Subfolders::Skip => {}
+                entry => files.push(as_file(entry)?),
             }
         }
     }
     Ok(files)
 }
 
-fn input_file(path: PathBuf) -> Result<InputFile> {
-    let metadata = fs::metadata(&path).cannot(|| format!("read {}", path.display()))?;
-    if !metadata.is_file() {
-        let message =
-            format!("{} is a pipe or a device, which tasks cannot read in parts", path.display());
-        return Err(Error::new(ErrorKind::InvalidArgument, message).hint("copy it to a file first"));
+fn as_file(entry: Entry) -> Result<InputFile> {
+    let invalid = |path: &Path, what| {
+        Error::new(ErrorKind::InvalidArgument, format!("{} is {what}", path.display()))
+    };
+    match entry {
+        Entry::File(file) => Ok(file),
+        Entry::Folder(path) => {
+            let hint = format!(
+                "read {}/* to include subfolders",
+                path.parent().unwrap_or(&path).display()
+            );
+            Err(invalid(&path, "a folder, not a file").hint(hint))
+        }
+        Entry::Other(path) => {
+            Err(invalid(&path, "a pipe or a device, which tasks cannot read in parts")
+                .hint("copy it to a file first"))
+        }
     }
-    Ok(InputFile { path, size: metadata.len() })
 }
 
 /// Splits at commas, but not at those of a glob's `{a,b}`.
@@ -114,60 +87,66 @@ fn split_list(paths: &Path) -> Vec<&Path> {
         .collect()
 }
 
-fn expand(pattern: &Path) -> Result<Vec<PathBuf>> {
-    let absolute = local_path(pattern)?;
-    let mut matches = vec![PathBuf::new()];
-    for component in &absolute {
+fn expand(storage: &Storage, pattern: &Path) -> Result<Vec<Entry>> {
+    let (root, rest) = match split_url(pattern) {
+        Some((scheme, rest)) => {
+            let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
+            (PathBuf::from(format!("{scheme}://{bucket}")), Path::new(key))
+        }
+        None => (PathBuf::new(), pattern),
+    };
+    // What is not listed is not looked up until the end: in a bucket each look is a request.
+    let mut matches: Vec<(PathBuf, Option<Entry>)> = vec![(root, None)];
+    for component in rest {
         let glob = component.to_str().filter(|text| text.contains(['*', '?', '[', '{']));
         let mut deeper = Vec::new();
-        for folder in matches {
+        for (folder, _) in
+            matches.into_iter().filter(|(_, entry)| matches!(entry, None | Some(Entry::Folder(_))))
+        {
             let literal = folder.join(component);
-            if literal
-                .try_exists()
-                .or_else(not_a_folder)
-                .cannot(|| format!("read {}", literal.display()))?
-            {
-                deeper.push(literal);
-            } else if let Some(glob) = glob.filter(|_| folder.is_dir()) {
-                deeper.extend(matching_entries(&folder, glob)?);
+            match glob {
+                Some(glob) if storage.entry(&literal)?.is_none() => {
+                    let found = matching_entries(storage, &folder, glob)?.into_iter();
+                    deeper.extend(found.map(|entry| (entry.path().to_owned(), Some(entry))));
+                }
+                _ => deeper.push((literal, None)),
             }
         }
         matches = deeper;
     }
-    if matches.is_empty() {
+    let look_up = |(path, entry): (PathBuf, Option<Entry>)| {
+        entry.map(Ok).or_else(|| storage.entry(&path).transpose())
+    };
+    let found: Vec<Entry> = matches.into_iter().filter_map(look_up).collect::<Result<_>>()?;
+    if found.is_empty() {
         return Err(Error::new(
             ErrorKind::NotFound,
-            format!("no file matches {}", absolute.display()),
+            format!("no file matches {}", pattern.display()),
         )
         .hint("check the path; in a glob, names that start with _ or . are skipped"));
     }
-    Ok(matches)
+    Ok(found)
 }
 
-fn not_a_folder(error: std::io::Error) -> std::io::Result<bool> {
-    use std::io::ErrorKind::{InvalidFilename, NotADirectory};
-    if matches!(error.kind(), NotADirectory | InvalidFilename) { Ok(false) } else { Err(error) }
-}
-
-fn matching_entries(folder: &Path, glob: &str) -> Result<Vec<PathBuf>> {
+fn matching_entries(storage: &Storage, folder: &Path, glob: &str) -> Result<Vec<Entry>> {
     let glob = GlobBuilder::new(glob).empty_alternates(true).build();
     let matcher =
         glob.map_err(|error| Error::new(ErrorKind::InvalidArgument, error))?.compile_matcher();
-    let mut entries = visible_entries(folder)?;
-    entries.retain(|entry| entry.file_name().is_some_and(|name| matcher.is_match(name)));
-    Ok(entries)
+    visible_entries(storage, folder, |name| matcher.is_match(name))
 }
 
 /// Names that start with `_` or `.` are markers such as `_SUCCESS`, or unfinished output.
-fn visible_entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let read = || {
-        fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect::<std::io::Result<_>>()
-    };
-    let mut names: Vec<_> = read().cannot(|| format!("list {}", folder.display()))?;
-    names.retain(|name| !matches!(name.as_bytes(), [b'_' | b'.', ..]));
+pub(crate) fn visible_entries(
+    storage: &Storage,
+    folder: &Path,
+    wanted: impl Fn(&OsStr) -> bool,
+) -> Result<Vec<Entry>> {
+    let is_listed = |name: &OsStr| !matches!(name.as_bytes(), [b'_' | b'.', ..]) && wanted(name);
+    let entries = storage.system(folder)?.entries(folder, &is_listed);
+    let mut entries = entries.cannot(|| format!("list {}", folder.display()))?;
     // By the digits' value as well, so that `part-100000` follows `part-99999`.
-    names.sort_by_cached_key(|name| (part_number(name), name.clone()));
-    Ok(names.into_iter().map(|name| folder.join(name)).collect())
+    entries.sort_by_cached_key(|(name, _)| (part_number(name), name.clone()));
+    Ok(entries.into_iter().map(|(_, entry)| entry).collect())
 }
 
 /// For a part file whose number has outgrown five digits, that number. It sorts after all others.

@@ -1,7 +1,6 @@
 //! Object files, pickle files and checkpoints: frames of records, in the versioned container that
 //! `docs/formats.md` describes.
 
-use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::marker::PhantomData;
 use std::path::Path;
@@ -10,7 +9,9 @@ use firesteel_engine::{Error, ErrorKind, IoContext, Label, Result, TaskEnv};
 use serde::{Deserialize, Serialize};
 
 use super::PartFile;
-use super::listing::{InputFile, Subfolders, list};
+use super::listing::{Subfolders, list};
+use super::storage::Storage;
+use super::system::InputFile;
 use crate::batch::Records;
 use crate::plan::{Application, Blueprint, Dataset, Operator, Split, Stream};
 
@@ -34,9 +35,9 @@ pub(crate) fn write_objects<B: Records>(input: Stream<B>, file: &mut PartFile) -
     write_frame(&[])
 }
 
-pub(crate) fn read_objects<B: Records>(task: &TaskEnv, path: &Path) -> Result<Stream<B>> {
-    let file = File::open(path).cannot(|| format!("read {}", path.display()))?;
-    Ok(Stream::of(task, ObjectReader::new(Box::new(file), path.display().to_string())?))
+pub(crate) fn read_objects<B: Records>(task: &TaskEnv, file: &InputFile) -> Result<Stream<B>> {
+    let bytes = Storage::Task(task.clone()).read(file, 0..u64::MAX)?;
+    Ok(Stream::of(task, ObjectReader::new(bytes, file.path.display().to_string())?))
 }
 
 /// The batches of one file.
@@ -90,6 +91,9 @@ fn check_header<B: Records>(file: &mut impl Read, name: &str) -> Result<()> {
             Err(in_file(name, &format!("its format is version {version}"))
                 .hint("upgrade firesteel"))
         }
+        Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => {
+            Err(error).cannot(|| format!("read {name}"))
+        }
         _ => Err(in_file(name, "it is not an object or pickle file of firesteel")
             .hint("for a file that Spark saved, have Spark save it again as text")),
     }
@@ -114,7 +118,7 @@ impl<B: Records> Operator for ObjectFiles<B> {
     type Output = B;
 
     fn compute(&self, split: &Split) -> Result<Stream<B>> {
-        read_objects(split.task(), &self.0[split.partition() as usize].path)
+        read_objects(split.task(), &self.0[split.partition() as usize])
     }
 }
 
@@ -122,7 +126,7 @@ impl<B: Records> Dataset<B> {
     /// What [`save_objects`](Self::save_objects) wrote, a partition for each file.
     pub fn object_files(application: &Application, label: &Label, paths: &Path) -> Self {
         Self::new(application, label, || {
-            let files = list(paths, Subfolders::Refuse)?;
+            let files = list(application, paths, Subfolders::Refuse)?;
             Blueprint::new(files.len() as u32, Vec::new(), ObjectFiles::<B>(files, PhantomData))
         })
     }

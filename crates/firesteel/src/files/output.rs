@@ -1,38 +1,45 @@
-//! Output folders, which appear whole or not at all.
-//!
-//! Tasks write into a hidden folder beside the target, each attempt under a name of its own. The
-//! driver moves in the attempt that the scheduler accepted, and renames the folder last of all.
+//! Output folders. Each attempt writes a draft, and the driver commits those that were accepted.
 
-use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use firesteel_engine::{Error, ErrorKind, IoContext, Label, Result, SweptDir};
+use firesteel_engine::{IoContext, Label, Result, TaskEnv};
 use serde::{Deserialize, Serialize};
 
-use super::compression::{self, Compression, Finish};
-use super::listing::{local_path, raw_path};
+use super::compression::{self, Compression};
+use super::storage::{Storage, on_every_host, resolve};
+use super::system::{Draft, Receipt, raw_path};
 use crate::batch::Batch;
 use crate::plan::{Dataset, Stream};
 use crate::ship::{Captured, Closure};
 
 const BUFFER_BYTES: usize = 128 << 10;
 
-pub(crate) fn part_name(partition: u32) -> String {
-    format!("part-{partition:05}")
+pub(crate) fn part_name(partition: u32, compression: Option<Compression>) -> String {
+    let suffix = compression.map_or(String::new(), |codec| format!(".{}", codec.suffix()));
+    format!("part-{partition:05}{suffix}")
 }
 
 /// One partition's file, buffered and perhaps compressed.
 pub struct PartFile {
     path: PathBuf,
-    writer: Box<dyn Finish>,
+    writer: Box<dyn Draft>,
     bytes: Vec<u8>,
 }
 
 impl PartFile {
-    pub(crate) fn create(path: PathBuf, compression: Option<Compression>) -> Result<Self> {
-        let writer = compression::create(&path, compression)
-            .cannot(|| format!("create {}", path.display()))?;
+    /// Starts a task's draft of the file at `path`.
+    pub(crate) fn create(
+        task: &TaskEnv,
+        path: PathBuf,
+        staging: &Path,
+        compression: Option<Compression>,
+    ) -> Result<Self> {
+        let draft =
+            Storage::Task(task.clone()).system(&path)?.draft(&path, staging, task.task().id);
+        let writer = draft.and_then(|draft| compression::compress(draft, compression));
+        let writer =
+            writer.cannot(|| format!("create {}", path.display())).map_err(on_every_host)?;
         Ok(Self { path, writer, bytes: Vec::new() })
     }
 
@@ -56,24 +63,19 @@ impl PartFile {
         Ok(())
     }
 
-    pub(crate) fn finish(mut self) -> Result<()> {
+    pub(crate) fn finish(mut self) -> Result<Receipt> {
         self.flush()?;
         self.writer.finish().cannot(|| format!("write {}", self.path.display()))
     }
 }
 
 #[derive(Serialize, Deserialize)]
-struct Staging(#[serde(with = "raw_path")] PathBuf, Option<Compression>);
-
-fn refuse_existing(target: &Path) -> Result<()> {
-    if fs::symlink_metadata(target).is_err() {
-        return Ok(());
-    }
-    Err(Error::new(
-        ErrorKind::AlreadyExists,
-        format!("the output folder {} already exists", target.display()),
-    )
-    .hint("remove it, or save to another path"))
+struct Destination {
+    #[serde(with = "raw_path")]
+    target: PathBuf,
+    #[serde(with = "raw_path")]
+    staging: PathBuf,
+    compression: Option<Compression>,
 }
 
 impl<B: Batch> Dataset<B> {
@@ -88,34 +90,27 @@ impl<B: Batch> Dataset<B> {
     where
         F: FnOnce(Stream<B>, &mut PartFile) -> Result<()> + Closure,
     {
-        let target = local_path(path)?;
+        let target = resolve(path)?;
         self.planned()?;
         self.application().driver().check_running()?;
-        refuse_existing(&target)?;
-        let staging = SweptDir::create(target.parent().unwrap_or(&target), ".firesteel-", 0o777)?;
-
-        let place = Captured::new(Staging(staging.path().to_owned(), compression));
-        let attempts = self.summarize(label, None, move |input, split| {
-            let attempt = split.task().task().id.to_string();
-            let mut file = PartFile::create(place.0.join(&attempt), place.1)?;
+        let output =
+            Storage::Driver(self.application().clone()).system(&target)?.begin_output(&target)?;
+        let place = Captured::new(Destination {
+            target,
+            staging: output.staging().to_owned(),
+            compression,
+        });
+        let drafts = self.summarize(label, None, move |input, split| {
+            let name = part_name(split.partition(), place.compression);
+            let mut file = PartFile::create(
+                split.task(),
+                place.target.join(&name),
+                &place.staging,
+                place.compression,
+            )?;
             write(input, &mut file)?;
-            file.finish().map(|()| attempt)
+            file.finish().map(|receipt| (name, receipt))
         })?;
-
-        let whole = staging.path().join("whole");
-        let assemble = || {
-            fs::create_dir(&whole)?;
-            for (partition, attempt) in (0..).zip(attempts) {
-                let suffix = compression.map_or("", Compression::suffix);
-                fs::rename(
-                    staging.path().join(attempt),
-                    whole.join(part_name(partition)).with_extension(suffix),
-                )?;
-            }
-            fs::write(whole.join("_SUCCESS"), "")
-        };
-        assemble().cannot(|| format!("finish {}", target.display()))?;
-        refuse_existing(&target)?;
-        fs::rename(&whole, &target).cannot(|| format!("create {}", target.display()))
+        output.commit(drafts)
     }
 }

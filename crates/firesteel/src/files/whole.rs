@@ -1,7 +1,6 @@
 //! Files read whole, and files of fixed-length records.
 
-use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::Read;
 use std::marker::PhantomData;
 use std::path::Path;
 
@@ -10,9 +9,11 @@ use firesteel_engine::{Error, ErrorKind, IoContext, Label, Result};
 use serde::{Deserialize, Serialize};
 
 use super::compression;
-use super::decoding::{Decoding, TextReader, too_long};
+use super::decoding::{Decoding, Mark, TextReader, too_long};
 use super::lines::{MAX_LINE_BYTES, MAX_SPLIT_BYTES};
-use super::listing::{InputFile, Subfolders, list};
+use super::listing::{Subfolders, list};
+use super::storage::{Storage, url_of};
+use super::system::InputFile;
 use crate::Text;
 use crate::batch::Pairs;
 use crate::plan::{Application, Blueprint, Dataset, Operator, Split, Stream};
@@ -20,37 +21,29 @@ use crate::ship::Shippable;
 
 /// Reads a whole file as one value.
 trait Content<T>: Shippable + Clone {
-    fn read(&self, file: &InputFile) -> Result<T>;
+    fn read(&self, storage: &Storage, file: &InputFile) -> Result<T>;
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Binary;
 
 impl Content<Bytes> for Binary {
-    fn read(&self, InputFile { path, size }: &InputFile) -> Result<Bytes> {
-        if *size > MAX_LINE_BYTES as u64 {
-            return Err(too_long("a size", path));
+    fn read(&self, storage: &Storage, file: &InputFile) -> Result<Bytes> {
+        if file.size > MAX_LINE_BYTES as u64 {
+            return Err(too_long("a size", &file.path));
         }
-        std::fs::read(path).map(Bytes::from).cannot(|| format!("read {}", path.display()))
+        let mut bytes = Vec::with_capacity(file.size as usize);
+        let read = storage.read(file, 0..u64::MAX)?.read_to_end(&mut bytes);
+        read.cannot(|| format!("read {}", file.path.display())).map(|_| bytes.into())
     }
 }
 
 /// The byte order mark and the line ends stay in the text.
 impl Content<Text> for Decoding {
-    fn read(&self, InputFile { path, .. }: &InputFile) -> Result<Text> {
-        let open = || -> io::Result<_> {
-            let (mut content, mut head) = (compression::open(path)?, Vec::new());
-            content.by_ref().take(3).read_to_end(&mut head)?;
-            let (encoding, _) = self.of_file(&head);
-            Ok(TextReader::new(
-                Box::new(io::Cursor::new(head).chain(content)),
-                (path, 0),
-                encoding,
-                self,
-            ))
-        };
-        let (mut reader, mut text) =
-            (open().cannot(|| format!("read {}", path.display()))?, String::new());
+    fn read(&self, storage: &Storage, file @ InputFile { path, .. }: &InputFile) -> Result<Text> {
+        let mut reader =
+            TextReader::of_whole(compression::open(storage, file)?, path, self, Mark::Keep)?;
+        let mut text = String::new();
         while reader.read(&mut text)? {
             if text.len() > MAX_LINE_BYTES {
                 return Err(too_long("a text", path));
@@ -74,20 +67,22 @@ impl<C: Content<T>, T: 'static> Operator for WholeFiles<C, T> {
     fn compute(&self, split: &Split) -> Result<Stream<Self::Output>> {
         let (files, content) =
             (self.partitions[split.partition() as usize].clone(), self.content.clone());
+        let storage = Storage::Task(split.task().clone());
         let read = move |file: InputFile| {
-            let name = format!("file:{}", file.path.display()).into();
-            Ok(Pairs { keys: vec![name], values: vec![content.read(&file)?] })
+            let name = url_of(&file.path).into();
+            Ok(Pairs { keys: vec![name], values: vec![content.read(&storage, &file)?] })
         };
         Ok(Stream::of(split.task(), files.into_iter().map(read)))
     }
 }
 
 fn whole_files<T: 'static>(
+    application: &Application,
     paths: &Path,
     at_least: u32,
     content: impl Content<T>,
 ) -> Result<Blueprint> {
-    let files = list(paths, Subfolders::Skip)?;
+    let files = list(application, paths, Subfolders::Skip)?;
     // One is added to each size, so that empty files are spread out too.
     let total: u64 = files.iter().map(|file| file.size + 1).sum();
     let share = (total / u64::from(at_least)).clamp(1, MAX_SPLIT_BYTES);
@@ -111,7 +106,7 @@ fn whole_files<T: 'static>(
 }
 
 impl Dataset<Pairs<Vec<Text>, Vec<Text>>> {
-    /// Each file's `file:` URL and text, decompressed if its name says so.
+    /// Each file's URL and text, decompressed if its name says so.
     pub fn whole_text_files(
         application: &Application,
         label: &Label,
@@ -119,19 +114,19 @@ impl Dataset<Pairs<Vec<Text>, Vec<Text>>> {
         partitions: u32,
         decoding: Decoding,
     ) -> Self {
-        Self::new(application, label, || whole_files(paths, partitions, decoding))
+        Self::new(application, label, || whole_files(application, paths, partitions, decoding))
     }
 }
 
 impl Dataset<Pairs<Vec<Text>, Vec<Bytes>>> {
-    /// Each file's `file:` URL and bytes, as they are on disk.
+    /// Each file's URL and bytes, as they are on disk.
     pub fn binary_files(
         application: &Application,
         label: &Label,
         paths: &Path,
         partitions: u32,
     ) -> Self {
-        Self::new(application, label, || whole_files(paths, partitions, Binary))
+        Self::new(application, label, || whole_files(application, paths, partitions, Binary))
     }
 }
 
@@ -146,12 +141,10 @@ impl Operator for FixedRecords {
     type Output = Vec<Bytes>;
 
     fn compute(&self, split: &Split) -> Result<Stream<Vec<Bytes>>> {
-        let (InputFile { path, .. }, start, mut left) =
-            self.splits[split.partition() as usize].clone();
-        let length = self.length as usize;
-        let mut file = File::open(&path)
-            .and_then(|mut file| file.seek(io::SeekFrom::Start(start)).map(|_| file))
-            .cannot(|| format!("read {}", path.display()))?;
+        let (listed, start, mut left) = self.splits[split.partition() as usize].clone();
+        let mut file =
+            Storage::Task(split.task().clone()).read(&listed, start..start + left * self.length)?;
+        let (path, length) = (listed.path, self.length as usize);
         Ok(Stream::new(split.task(), move |want: usize| {
             let count = left.min(want as u64) as usize;
             left -= count as u64;
@@ -179,7 +172,7 @@ impl Dataset<Vec<Bytes>> {
                 Error::new(ErrorKind::InvalidArgument, message)
             })?;
             let mut splits = Vec::new();
-            for file in list(paths, Subfolders::Refuse)? {
+            for file in list(application, paths, Subfolders::Refuse)? {
                 let (records, rest) = (file.size / length, file.size % length);
                 if rest > 0 {
                     let path = file.path.display();

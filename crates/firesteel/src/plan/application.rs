@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,7 +10,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 use firesteel_engine::{
-    Conf, Driver, Error, ErrorKind, JobProperties, Node, Program, Result, ResultUse, TaskEnv,
+    Conf, Driver, Error, ErrorKind, JobProperties, Launcher, Node, Program, Result, ResultUse,
+    TaskEnv,
 };
 use parking_lot::Mutex;
 
@@ -32,6 +34,10 @@ pub struct Shared {
     conf: Conf,
     driver: Arc<Driver>,
     environment: Mutex<Bytes>,
+    /// The `spark.hadoop.*` settings without that prefix. Programs may change them as they run.
+    pub hadoop_settings: Mutex<BTreeMap<String, String>>,
+    /// Empty until a path in an object store is used, so that no secret travels without need.
+    storage_options: Mutex<BTreeMap<String, String>>,
     pub(crate) checkpoint_dir: Mutex<Option<PathBuf>>,
     pub(crate) follow_ups: Mutex<Vec<FollowUp>>,
 }
@@ -45,17 +51,24 @@ impl Deref for Application {
 }
 
 impl Application {
-    /// Starts the executors that `conf` names.
-    pub fn start(conf: Conf, program: &Program) -> Result<Self> {
+    /// Starts the executors that `conf` names. A front may bring its own launcher for that master.
+    pub fn start(
+        conf: Conf,
+        program: &Program,
+        launcher: Option<Box<dyn Launcher>>,
+    ) -> Result<Self> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
+        let connect = |url: &str| {
+            launcher.map_or_else(|| firesteel_cluster::launcher(url, &conf, program), Ok)
+        };
+        let hadoop = conf.iter().filter_map(|(name, value)| {
+            Some((name.strip_prefix("spark.hadoop.")?.into(), value.into()))
+        });
         Ok(Self(Arc::new(Shared {
             number: NEXT.fetch_add(1, Ordering::Relaxed),
-            driver: Driver::start(&conf, program, |url| {
-                Err(Error::new(
-                    ErrorKind::InvalidArgument,
-                    format!("master `{url}` is not supported"),
-                ))
-            })?,
+            driver: Driver::start(&conf, program, connect)?,
+            hadoop_settings: Mutex::new(hadoop.collect()),
+            storage_options: Mutex::default(),
             conf,
             environment: Mutex::default(),
             checkpoint_dir: Mutex::default(),
@@ -101,6 +114,23 @@ impl Application {
     /// Sets what every task of later jobs finds as its environment.
     pub fn set_environment(&self, environment: Bytes) {
         *self.environment.lock() = environment;
+    }
+
+    /// The driver's settings and variables for object stores, which later jobs' tasks get too. Those
+    /// that lead to a file or a container's own service mean nothing on another host.
+    pub(crate) fn refresh_storage_options(&self) -> BTreeMap<String, String> {
+        let travels = |(name, _): &(String, String)| {
+            ["AWS_", "GOOGLE_", "AZURE_"].iter().any(|start| name.starts_with(start))
+                && !["FILE", "PATH", "CREDENTIALS", "ROLE"].iter().any(|word| name.contains(word))
+        };
+        let as_text = |(name, value): (OsString, OsString)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        };
+        let variables = std::env::vars_os().filter_map(as_text).filter(travels);
+        let options: BTreeMap<_, _> =
+            variables.chain(self.hadoop_settings.lock().clone()).collect();
+        self.storage_options.lock().clone_from(&options);
+        options
     }
 
     /// The local properties of this thread.
@@ -164,6 +194,7 @@ impl Application {
         JobProperties {
             application: self.number,
             results,
+            storage: self.storage_options.lock().clone(),
             local: self.local_properties(),
             environment: self.environment.lock().clone(),
         }

@@ -11,14 +11,15 @@ use firesteel_engine::{CommandLine, Ticket, run_executor};
 use super::build;
 use crate::plan::load;
 
-/// Holds the entry point's name and the driver's process id. With the id in it, the variable means
-/// nothing to a program that a task starts and that inherits it.
-const ROLE: &str = "FIRESTEEL_EXECUTOR";
+/// An executor is told that this and its entry point are its name. Unlike a variable, that is not
+/// inherited by a program that a task starts.
+const NAME: &str = "firesteel-executor-at-";
 
 static HAS_INIT: AtomicBool = AtomicBool::new(false);
 
 // SAFETY: the loader calls each entry of this section with the C ABI, and this one ignores its
-// arguments. It needs nothing that Rust's own start-up provides but the `SIGPIPE` setting.
+// arguments. It needs nothing that Rust's own start-up provides but the `SIGPIPE` setting: under
+// glibc the standard library has taken the command line by now.
 #[unsafe(link_section = ".init_array")]
 #[used]
 static BEFORE_MAIN: extern "C" fn() = {
@@ -46,14 +47,13 @@ pub fn init() {
 }
 
 fn serve_if_asked(entry: &str) {
-    let asked = |role| role == format!("{entry} {}", std::os::unix::process::parent_id());
-    if !std::env::var(ROLE).is_ok_and(asked) {
+    if std::env::args_os().next().is_none_or(|name| name != *format!("{NAME}{entry}")) {
         return;
     }
     // SAFETY: ignoring a signal installs no code. Rust does the same before an ordinary `main`.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
-    if let Err(error) =
-        Ticket::read().and_then(|ticket| run_executor(&ticket, &build()?, load, None))
+    if let Err(error) = Ticket::read(std::io::stdin().lock())
+        .and_then(|ticket| run_executor(&ticket, &build()?, load, None))
     {
         eprintln!("firesteel executor: {error}");
         std::process::exit(1);
@@ -68,6 +68,7 @@ pub(crate) fn executor_command() -> CommandLine {
         // This names the running file, even if a new build has replaced it on disk.
         program: "/proc/self/exe".into(),
         arguments: std::env::args_os().skip(1).collect(),
-        environment: vec![(ROLE.into(), format!("{entry} {}", std::process::id()).into())],
+        name: Some(format!("{NAME}{entry}").into()),
+        environment: Vec::new(),
     }
 }

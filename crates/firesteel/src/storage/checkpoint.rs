@@ -3,18 +3,21 @@
 //! Partitions are saved by the job that computes them anyway. A follow-up job computes only those
 //! that it left out, and then the lineage is cut.
 
-use std::fs;
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 use firesteel_engine::{
     BlockWriter, Error, ErrorKind, Generation, IoContext, Label, Layer, Lineage, Result, ResultUse,
 };
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Checkpoint, StorageLevel};
 use crate::batch::Records;
-use crate::files::{PartFile, local_path, part_name, read_objects, write_objects};
+use crate::files::{
+    Entry, PartFile, Storage, on_every_host, part_name, raw_path, read_objects, resolve,
+    visible_entries, write_objects,
+};
 use crate::ops::random_seed;
 use crate::plan::{Application, Dataset, Operator, Planned, Sink, Split, Stream, operator_recipe};
 
@@ -30,46 +33,52 @@ fn folder_of(first: &Path, generation: Generation) -> PathBuf {
 /// A layer that reads a partition's file, after writing it from the node within if it is not there.
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
-struct Save<B>(PathBuf, PhantomData<fn(B)>);
+struct Save<B>(#[serde(with = "raw_path")] PathBuf, PhantomData<fn(B)>);
 
 impl<B: Records> Operator for Save<B> {
     type Output = B;
 
     fn compute(&self, split: &Split) -> Result<Stream<B>> {
-        let folder = folder_of(&self.0, split.stored_name().generation);
-        let path = folder.join(part_name(split.partition()));
-        if !path.exists() {
-            fs::create_dir_all(&folder).cannot(|| format!("create {}", folder.display()))?;
-            let attempt = folder.join(format!(".attempt-{}", split.task().task().id));
-            let write = || {
-                let (scope, mut file) =
-                    (split.task().begin_scope(), PartFile::create(attempt.clone(), None)?);
-                write_objects(split.input::<B>()?, &mut file).and_then(|()| file.finish())?;
-                scope.credit(split.stored_name())?;
-                // The first attempt wins, since its rows may have been read already.
-                let linked = fs::hard_link(&attempt, &path);
-                linked
-                    .or_else(|error| if path.exists() { Ok(()) } else { Err(error) })
-                    .cannot(|| format!("write {}", path.display()))
-            };
-            let written = write();
-            let _ = fs::remove_file(&attempt);
-            written?;
+        let (task, name) = (split.task(), split.stored_name());
+        let (storage, folder) = (Storage::Task(task.clone()), folder_of(&self.0, name.generation));
+        let path = folder.join(part_name(name.partition, None));
+        if storage.entry(&path)?.is_none() {
+            let (system, writing) =
+                (storage.system(&path)?, || format!("write {}", path.display()));
+            if name.generation > Generation(0) {
+                system.create_folder(&folder).cannot(writing)?;
+            }
+            // Drafts go to the first folder, which the driver made. A host that lacks it fails here.
+            let (scope, mut file) =
+                (task.begin_scope(), PartFile::create(task, path.clone(), &self.0, None)?);
+            write_objects(split.input::<B>()?, &mut file)?;
+            let draft = file.finish()?;
+            scope.credit(name)?;
+            system.publish_once(&path, &self.0, draft).cannot(writing)?;
         }
-        read_objects(split.task(), &path)
+        read_part(split, &folder)
     }
+}
+
+fn read_part<B: Records>(split: &Split, folder: &Path) -> Result<Stream<B>> {
+    let path = folder.join(part_name(split.partition(), None));
+    let Some(Entry::File(file)) = Storage::Task(split.task().clone()).entry(&path)? else {
+        let message = format!("the checkpoint file {} is missing", path.display());
+        return Err(on_every_host(Error::new(ErrorKind::NotFound, message)));
+    };
+    read_objects(split.task(), &file)
 }
 
 /// What a node becomes once all its files are there.
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
-struct Saved<B>(PathBuf, PhantomData<fn(B)>);
+struct Saved<B>(#[serde(with = "raw_path")] PathBuf, PhantomData<fn(B)>);
 
 impl<B: Records> Operator for Saved<B> {
     type Output = B;
 
     fn compute(&self, split: &Split) -> Result<Stream<B>> {
-        read_objects(split.task(), &self.0.join(part_name(split.partition())))
+        read_part(split, &self.0)
     }
 }
 
@@ -103,10 +112,15 @@ impl<B: Records> Sink for Touch<B> {
 impl Application {
     /// Has checkpoints written to a new folder within `path`, which all executors must reach.
     pub fn set_checkpoint_dir(&self, path: &Path) -> Result<()> {
-        let folder = local_path(path)?.join(format!("{:016x}", random_seed()));
-        fs::create_dir_all(&folder).cannot(|| format!("create {}", folder.display()))?;
+        let folder = resolve(path)?.join(format!("{:016x}", random_seed()));
+        self.create_folder(&folder)?;
         *self.checkpoint_dir.lock() = Some(folder);
         Ok(())
+    }
+
+    fn create_folder(&self, folder: &Path) -> Result<()> {
+        let created = Storage::Driver(self.clone()).system(folder)?.create_folder(folder);
+        created.cannot(|| format!("create {}", folder.display()))
     }
 
     /// The folder that checkpoints are written to, if one has been set.
@@ -128,7 +142,7 @@ impl<B: Records> Dataset<B> {
             return Ok(());
         }
         let folder = parent.join(format!("rdd-{}", node.id()));
-        fs::create_dir_all(&folder).cannot(|| format!("create {}", folder.display()))?;
+        self.application().create_folder(&folder)?;
         let layer = operator_recipe(Save::<B>(folder.clone(), PhantomData))?;
         node.set_layer(Layer::Checkpoint, Some(layer));
         self.cut_after_next_job(label)?;
@@ -159,8 +173,13 @@ impl<B: Records> Dataset<B> {
             let first = persistence.lock().checkpoint.as_ref().and_then(|c| c.folder.clone());
             let generation = application.driver().generation(&node);
             let folder = first.as_ref().map(|first| folder_of(first, generation));
-            let is_saved =
-                |&index: &u32| folder.as_ref().is_some_and(|f| f.join(part_name(index)).exists());
+            let storage = Storage::Driver(application.clone());
+            let files = folder
+                .as_ref()
+                .map_or(Ok(Vec::new()), |folder| visible_entries(&storage, folder, |_| true))?;
+            let saved: HashSet<_> =
+                files.iter().filter_map(|file| file.path().file_name()?.to_str()).collect();
+            let is_saved = |&index: &u32| saved.contains(&*part_name(index, None));
             let missing: Vec<u32> =
                 (0..node.partitions()).filter(|index| !is_saved(index)).collect();
             if !missing.is_empty() {
@@ -174,7 +193,7 @@ impl<B: Records> Dataset<B> {
                 for void in (0..generation.0)
                     .flat_map(|old| Some(folder_of(first.as_ref()?, Generation(old))))
                 {
-                    let _ = fs::remove_dir_all(void);
+                    let _ = storage.system(&void)?.remove_folder(&void);
                 }
                 persistence.lock().checkpoint = Some(Checkpoint { folder, is_complete: true });
                 return Ok(());

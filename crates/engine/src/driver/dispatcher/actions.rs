@@ -10,7 +10,7 @@ use crate::driver::stages::ActiveStage;
 use crate::protocol::{ResultUse, ToExecutor, Updates};
 use crate::task::result_too_large;
 use crate::{
-    Error, Event, ExecutorId, JobId, JobStatus, Node, StageId, StageKind, Task, TaskMetrics,
+    Error, Event, ExecutorId, JobId, JobStatus, Node, StageId, StageKind, Task, TaskMetrics, log,
 };
 
 /// What has come with an event, for the actions that refer to it.
@@ -20,7 +20,7 @@ pub(super) struct Occasion {
     pub(super) result: Option<(Payload, u64)>,
     pub(super) updates: Updates,
     pub(super) causes: Causes,
-    pub(super) lost: Option<(ExecutorId, Error)>,
+    pub(super) lost: Option<(ExecutorId, (Error, String))>,
 }
 
 /// An event that an action gives rise to. It must wait for the other actions.
@@ -67,7 +67,14 @@ impl Dispatcher {
                 return self.accept(job, (root, index), occasion);
             }
             Action::RestartJob(job) => self.restart_job(job),
-            Action::ExcludeExecutor(executor) => self.emit(Event::ExecutorExcluded { executor }),
+            Action::ExcludeExecutor(executor) => {
+                let place = self.whereabouts(executor);
+                log!(
+                    WARN,
+                    "executor {executor}{place} keeps failing or cannot be reached by the others, and is set aside"
+                );
+                self.emit(Event::ExecutorExcluded { executor });
+            }
             Action::ReleaseAncestors(node) => node.release_ancestors(),
             Action::DropOutput(rdd) => {
                 self.tell_remote_executors(&ToExecutor::Free(Owner::Rdd(rdd)));
@@ -81,6 +88,7 @@ impl Dispatcher {
     fn start_stage(&mut self, start: StageStart<Node>) -> Option<Sequel> {
         let StageStart { stage, attempt, job, kind, tasks, .. } = start;
         let name = start.root.label().to_string();
+        log!(INFO, "stage {stage} of job {job} starts {tasks} tasks: {name}");
         self.emit(Event::StageStarted { stage, attempt, job, name, kind, tasks });
         let properties = self.jobs.get(&job).map(|job| job.properties.clone()).unwrap_or_default();
         let limits = (self.settings.max_direct_result, self.max_result(properties.results));
@@ -103,10 +111,10 @@ impl Dispatcher {
     }
 
     fn abandon(&mut self, task: Task, occasion: &mut Occasion) {
-        let Some((executor, error)) = occasion.lost.clone() else { return };
-        let (metrics, outcome) = (TaskMetrics::default(), Err(error.message().to_owned()));
+        let Some((executor, failure)) = occasion.lost.clone() else { return };
+        let (metrics, outcome) = (TaskMetrics::default(), Err(failure.0.message().to_owned()));
         self.emit(Event::TaskEnded { task, executor, metrics, outcome });
-        occasion.causes.of_tasks.insert(task.id, error);
+        occasion.causes.of_tasks.insert(task.id, failure);
     }
 
     /// Hands a result to its job, or cancels the job if its results have grown too large.
@@ -137,6 +145,7 @@ impl Dispatcher {
         let Some(job) = self.jobs.get_mut(&id) else { return };
         job.result_bytes = 0;
         job.inbox.post(Mail::Restart);
+        log!(WARN, "job {id} starts again, because a lost map output came out differently");
         self.emit(Event::JobRestarted { job: id });
     }
 

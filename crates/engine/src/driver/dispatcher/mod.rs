@@ -25,7 +25,7 @@ use crate::protocol::{Hello, JobProperties, ResultUse, ToExecutor};
 use crate::settings::Settings;
 use crate::{
     Error, ErrorKind, Event, ExecutorId, Exit, Generation, JobId, Lineage, Node, RddId, Recipe,
-    Result, StageId, StatusTracker,
+    Result, StageId, StatusTracker, log,
 };
 
 struct ActiveJob {
@@ -89,6 +89,7 @@ impl Dispatcher {
         self.blocks.add_peer(executor, block_server);
         self.tell_remote_executors(&ToExecutor::PeerJoined(executor, block_server));
         self.backends.insert(executor, backend);
+        log!(INFO, "executor {executor} has joined from {} with {slots} slots", hello.host);
         self.emit(Event::ExecutorJoined { executor, host: hello.host.clone(), slots });
         self.handle(scheduler::Event::ExecutorJoined { executor, slots });
     }
@@ -98,12 +99,14 @@ impl Dispatcher {
         backend.stop();
         self.blocks.remove_peer(executor);
         self.tell_remote_executors(&ToExecutor::PeerLost(executor));
+        let place = self.whereabouts(executor);
+        log!(WARN, "executor {executor}{place} was lost: {reason}");
         self.emit(Event::ExecutorLost { executor, reason: reason.clone() });
         let error =
             Error::new(ErrorKind::ProcessLost, format!("executor {executor} was lost: {reason}"))
                 .hint("look for a crash in native code, a call to exit, or the OOM killer");
         let loss = if *is_crash { Loss::Crashed } else { Loss::External };
-        let occasion = Occasion { lost: Some((executor, error)), ..Occasion::default() };
+        let occasion = Occasion { lost: Some((executor, (error, place))), ..Occasion::default() };
         self.handle_on(scheduler::Event::ExecutorLost(executor, loss), occasion);
     }
 
@@ -210,6 +213,12 @@ impl Dispatcher {
         }
         self.subscribers.clear();
         std::mem::take(&mut self.backends).into_values().collect()
+    }
+
+    /// Words such as ` on node7`, if executors are on other hosts.
+    fn whereabouts(&self, executor: ExecutorId) -> String {
+        let host = self.status.host_of(executor).filter(|_| self.settings.is_on_cluster);
+        host.map_or(String::new(), |host| format!(" on {host}"))
     }
 
     fn emit(&mut self, event: Event) {

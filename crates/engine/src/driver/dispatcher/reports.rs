@@ -9,12 +9,12 @@ use crate::driver::backend::Listener;
 use crate::driver::barrier::Barrier;
 use crate::driver::inbox::Payload;
 use crate::protocol::{DRIVER, TaskOutput, TaskReport, ToDriver, ToExecutor};
-use crate::{Claim, Error, ErrorKind, Event, ExecutorId, ResultRoute, Task};
+use crate::{Claim, Error, ErrorKind, Event, ExecutorId, ResultRoute, Task, log};
 
 impl Listener for Dispatcher {
     fn receive(&mut self, executor: ExecutorId, message: ToDriver) {
         match message {
-            ToDriver::Heartbeat => {}
+            ToDriver::Heartbeat | ToDriver::Printed { .. } => {}
             ToDriver::Ended(task, report) => self.task_ended(task, executor, report),
             ToDriver::Cached(name) => {
                 self.handle(scheduler::Event::PartitionCached(name, executor))
@@ -73,13 +73,27 @@ impl Dispatcher {
         }
         let outcome =
             route.as_ref().map_or_else(outcome_of, |_| TaskOutcome::Succeeded { fingerprint });
-        occasion.causes.of_tasks.extend(route.clone().err().map(|error| (task.id, error)));
-        let has_succeeded = route.is_ok();
+        let failure = route.clone().err().map(|error| (error, self.whereabouts(executor)));
+        occasion.causes.of_tasks.extend(failure.clone().map(|failure| (task.id, failure)));
         let route = route.map_err(|error| error.message().to_owned());
         self.emit(Event::TaskEnded { task, executor, metrics, outcome: route });
         self.handle_on(scheduler::Event::TaskEnded { task: task.id, outcome }, occasion);
-        if has_succeeded {
-            self.update_barrier(task, |barrier| barrier.finish(task));
+        match failure {
+            None => self.update_barrier(task, |barrier| barrier.finish(task)),
+            // The last failure is the job's, and a fetch failure is told of by what caused it.
+            Some((error, place))
+                if self.stages.contains_key(&task.stage)
+                    && error.kind() != ErrorKind::Cancelled
+                    && error.missing().is_none() =>
+            {
+                let Task { partition, stage, .. } = task;
+                log!(
+                    WARN,
+                    "partition {partition} of stage {stage} failed{place}, and is tried again: {}",
+                    error.message()
+                );
+            }
+            Some(_) => {}
         }
     }
 
