@@ -57,7 +57,9 @@ cp "$prefix/bin/python$version" "$F$prefix/bin"
 cp -P "$prefix"/lib/libpython* "$F$prefix/lib"
 tar -C "$prefix/lib" --exclude={site-packages,test,idlelib,'config-*','*.opt-?.pyc'} -c "python$version" |
   tar -C "$F$prefix/lib" -x
-pip install --quiet --target "$F$prefix/lib/python$version/site-packages" .
+# Drivers import it from there too, since they need the same build.
+export PYTHONPATH=$F$prefix/lib/python$version/site-packages
+pip install --quiet --target "$PYTHONPATH" .
 printf '#!%s\nimport sys\nfrom firesteel._command import main\nsys.exit(main())\n' \
   "$prefix/bin/python$version" >"$F/bin/firesteel"
 chmod -R a+rX "$F" && chmod +x "$F/bin/firesteel"
@@ -110,4 +112,5 @@ bg 0 "$D/qemu.log" env LD_LIBRARY_PATH="$X/usr/lib/x86_64-linux-gnu:$X/lib/x86_6
   -append 'console=ttyS0 root=/dev/nvme0n1 rootwait rw init=/init quiet panic=-1 mitigations=off' \
   -drive "file=$D/disk.img,format=raw,if=none,id=d,cache=unsafe" -device nvme,drive=d,serial=1 \
   -netdev tap,id=n,ifname=tap0,script=no,downscript=no -device virtio-net-pci,netdev=n,romfile=
-retry 300 on 1 kubectl wait --for=condition=Ready node/vm1 --timeout=5s
+retry 300 on 1 kubectl wait --for=condition=Ready node/vm1 --timeout=5s ||
+  { tail -n 20 "$D/qemu.log" "$D/console.log" >&2 && false; }
