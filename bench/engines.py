@@ -11,6 +11,11 @@ ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "bench" / "programs"
 BUILD = ROOT / "target" / "bench"
 
+# Programs that exist in Python alone.
+TRANSLATABLE = ["access_log", "bigrams", "inverted_index", "components", "dict_records"]
+TRANSLATABLE += ["json_funnel", "distances"]
+EVERYDAY = [*TRANSLATABLE, "odd_log", "regex_log", "anonymize", "profiles"]
+
 # Given a workload, the data's folder and a master: a command, and variables to run it with.
 Engine = Callable[[str, Path, str], tuple[list[str], dict[str, str]]]
 
@@ -29,8 +34,12 @@ def rust() -> Engine:
 
 def _script(*interpreter: str) -> Engine:
     variables = {"PYSPARK_PYTHON": sys.executable, "SPARK_SCALA_VERSION": "2.13"}
-    command = [*interpreter, str(PROGRAMS / "jobs.py")]
-    return lambda name, data, master: ([*command, name, str(data), "--master", master], variables)
+
+    def start(name: str, data: Path, master: str) -> tuple[list[str], dict[str, str]]:
+        program = PROGRAMS / ("everyday.py" if name in EVERYDAY else "jobs.py")
+        return [*interpreter, str(program), name, str(data), "--master", master], variables
+
+    return start
 
 
 def python() -> Engine:

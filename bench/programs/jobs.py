@@ -3,19 +3,15 @@
 docs/benchmarks.md defines each workload and its digest.
 """
 
-import argparse
-import glob
 import itertools
 import json
 import math
-import os
-import tempfile
-import time
 import zlib
 from collections.abc import Iterable
 from operator import add
 
-from pyspark import SparkConf, SparkContext
+from harness import main
+from pyspark import SparkContext
 
 PARTITIONS = 8
 ITERATIONS = 10
@@ -55,16 +51,6 @@ def sort(sc: SparkContext, data: str, out: str) -> None:
         .map(lambda kv: kv[0] + kv[1])
         .saveAsTextFile(out)
     )
-
-
-def digest_of_files(directory: str) -> Digest:
-    size = crc = 0
-    for path in sorted(glob.glob(f"{glob.escape(directory)}/part-*")):
-        with open(path, "rb") as part:
-            while block := part.read(1 << 20):
-                size += len(block)
-                crc = zlib.crc32(block, crc)
-    return [size, crc]
 
 
 def join(sc: SparkContext, data: str, out: str) -> Digest:
@@ -173,54 +159,6 @@ def wide_shuffle(sc: SparkContext, data: str, out: str) -> Digest:
     return [keys, total]
 
 
-WORKLOADS = {
-    job.__name__: job
-    for job in (
-        startup,
-        wordcount,
-        grep,
-        sort,
-        join,
-        sessions,
-        pagerank,
-        kmeans,
-        tiny_jobs,
-        many_tasks,
-        wide_shuffle,
-    )
-}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("name", choices=WORKLOADS)
-    parser.add_argument("data_dir")
-    parser.add_argument("--master", default="local[2]")
-    parser.add_argument("--output", help="where a job saves; then its digest is not computed")
-    args = parser.parse_args()
-
-    conf = SparkConf().setMaster(args.master).setAppName(args.name)
-    conf.set("spark.ui.enabled", "false").set("spark.ui.showConsoleProgress", "false")
-    conf.set("spark.driver.memory", os.environ.get("DRIVER_MEMORY", "4g"))
-    if args.master.startswith("local"):
-        os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-        conf.set("spark.driver.host", "127.0.0.1")
-
-    with SparkContext(conf=conf) as sc, tempfile.TemporaryDirectory() as scratch:
-        sc.setLogLevel(conf.get("spark.log.level", "ERROR"))
-        sc.parallelize(range(2), 2).map(lambda x: x + 1).count()
-        out = os.path.join(scratch, "out")
-        data = args.data_dir if "://" in args.data_dir else os.path.abspath(args.data_dir)
-        start = time.perf_counter()
-        digest = WORKLOADS[args.name](sc, data, args.output or out)
-        seconds = time.perf_counter() - start
-        if digest is None:
-            digest = digest_of_files(out)
-        print(
-            json.dumps({"name": args.name, "job_seconds": round(seconds, 4), "digest": digest}),
-            flush=True,
-        )
-
-
 if __name__ == "__main__":
-    main()
+    data_workloads = [wordcount, grep, sort, join, sessions, pagerank, kmeans]
+    main([*data_workloads, startup, tiny_jobs, many_tasks, wide_shuffle])
