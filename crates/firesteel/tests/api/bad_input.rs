@@ -28,9 +28,9 @@ fn a_missing_path_fails_at_the_action() {
             sc.text_file("/no/such/*.txt").map(|line| (line, 1)).reduce_by_key(|a, b| a + b);
         assert_fails(counts.count(), ErrorKind::NotFound, &["/no/such/*.txt"]);
         assert_fails(
-            sc.text_file("s3://bucket/key").count(),
+            sc.text_file("hdfs://host/key").count(),
             ErrorKind::InvalidArgument,
-            &["s3://"],
+            &["hdfs://"],
         );
     });
 }
