@@ -38,7 +38,12 @@ def test_large_inputs_results_and_shuffles_arrive_whole(either_sc):
 
 def test_each_slot_is_a_process_that_is_used_again(either_sc):
     slots = either_sc.defaultParallelism
-    rdd = either_sc.range(slots, numSlices=slots).barrier().mapPartitions(lambda _: [os.getpid()])
+
+    def while_all_are_running(_):
+        BarrierTaskContext.get().barrier()
+        return [os.getpid()]
+
+    rdd = either_sc.range(slots, numSlices=slots).barrier().mapPartitions(while_all_are_running)
     workers = set(rdd.collect())
     assert len(workers) == slots and os.getpid() not in workers
     assert set(either_sc.range(30, numSlices=30).map(lambda _: os.getpid()).collect()) <= workers
