@@ -46,7 +46,7 @@ impl<K: Record + Ord, V: Record> Rdd<(K, V)> {
     ///
     /// ```
     /// # let sc = firesteel::Context::new("local[2]")?;
-    /// let by_parity = firesteel::Partitioner::custom(2, |n| n % 2);
+    /// let by_parity = firesteel::Partitioner::custom(2, |n: &usize| n % 2);
     /// let pairs = sc.parallelize([3, 2, 1, 0], 2).map(|n: usize| (n, ()));
     /// let sorted = pairs.repartition_and_sort_within_partitions(by_parity);
     /// assert_eq!(sorted.keys().glom().collect()?, [[0, 2], [1, 3]]);
