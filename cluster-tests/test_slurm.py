@@ -8,7 +8,7 @@ import zlib
 from pathlib import Path
 
 import pytest
-from helpers import COMMAND, eventually, run, write_script
+from helpers import COMMAND, ROOT, eventually, run, write_script
 from hosts import PREFIX, bytes_sent, command_lines, link_cut, read_until, start, unplugged
 from workloads import SMALL, command
 
@@ -59,6 +59,7 @@ FAULTS = {
 @pytest.mark.parametrize("front", ["rust", "python"])
 def test_digests_are_right_from_and_to_a_bucket(front, name, fault, data_in_bucket, s3, hidden):
     program, output = shutil.copy(command(front)[-1], hidden), uuid.uuid4().hex
+    shutil.copy(ROOT / "bench/programs/harness.py", hidden)
     settings = ["--conf", "spark.log.level=INFO", "--conf", "spark.network.timeout=4s"]
     arguments = [name, data_in_bucket, "--master", "slurm", "--output", f"s3a://data/{output}"]
     driver = start(*SUBMIT, "--executor-cores", "1", *settings, program, *arguments)

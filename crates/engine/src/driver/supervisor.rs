@@ -59,6 +59,8 @@ struct Supervisor {
     setback: Option<(String, Duration, Instant)>,
     /// Until then a failed start is the context's error, and need not be logged too.
     has_started: bool,
+    /// How many executors have been stopped on their way, and replaced at once.
+    stopped_early: u32,
     _server: Server,
 }
 
@@ -117,6 +119,7 @@ impl Cluster {
             next_tick: Instant::now() + TICK,
             setback: None,
             has_started: false,
+            stopped_early: 0,
             _server: server,
         };
         if let Err(error) = supervisor.await_executors(program.check_signals) {
@@ -236,7 +239,12 @@ impl Supervisor {
         self.dispatcher.lock().tick();
         for (id, exit) in self.launcher.watch() {
             if self.awaited.remove(&id).is_some() {
-                self.fail_start(format!("executor {id} could not start: {}", exit.reason));
+                // One that was stopped from outside says nothing about whether others can start.
+                if exit.is_crash || self.stopped_early == self.plan.executors {
+                    self.fail_start(format!("executor {id} could not start: {}", exit.reason));
+                } else {
+                    self.stopped_early += 1;
+                }
             } else if self.joined.remove(&id).is_some() {
                 self.dispatcher.lock().lose(id, &exit);
             }

@@ -64,7 +64,7 @@ pub struct LaunchPlan {
 pub struct Exit {
     /// In plain words.
     pub reason: String,
-    /// Whether one of its tasks may have caused it.
+    /// Whether it or one of its tasks may be at fault, as it was not stopped from outside.
     pub is_crash: bool,
 }
 
