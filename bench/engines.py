@@ -4,7 +4,7 @@ import importlib.util
 import os
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -32,12 +32,12 @@ def rust() -> Engine:
     return lambda name, data, master: ([binary, name, str(data), "--master", master], {})
 
 
-def _script(*interpreter: str) -> Engine:
+def _script(*interpreter: str, flags: Sequence[str] = ()) -> Engine:
     variables = {"PYSPARK_PYTHON": sys.executable, "SPARK_SCALA_VERSION": "2.13"}
 
     def start(name: str, data: Path, master: str) -> tuple[list[str], dict[str, str]]:
         program = PROGRAMS / ("everyday.py" if name in EVERYDAY else "jobs.py")
-        return [*interpreter, str(program), name, str(data), "--master", master], variables
+        return [*interpreter, str(program), name, str(data), "--master", master, *flags], variables
 
     return start
 
@@ -45,6 +45,12 @@ def _script(*interpreter: str) -> Engine:
 def python() -> Engine:
     """Firesteel, from the unmodified PySpark program."""
     return _script(sys.executable, "-m", "firesteel")
+
+
+def interpreted() -> Engine:
+    """The same, with the native tier off."""
+    flags = ["--conf", "firesteel.python.native=false"]
+    return _script(sys.executable, "-m", "firesteel", flags=flags)
 
 
 def pyspark() -> Engine:
@@ -90,4 +96,10 @@ def scala() -> Engine:
     return start
 
 
-ENGINES = {"rust": rust, "scala": scala, "python": python, "pyspark": pyspark}
+ENGINES = {
+    "rust": rust,
+    "scala": scala,
+    "python": python,
+    "interpreted": interpreted,
+    "pyspark": pyspark,
+}

@@ -5,12 +5,19 @@ import json
 import statistics
 from pathlib import Path
 
-from engines import BUILD, ENGINES, Engine
+from engines import BUILD, ENGINES, EVERYDAY, TRANSLATABLE, Engine
 from generate import FILES, generate
 from measure import Measurement, measure
 
 DATA_WORKLOADS = ["wordcount", "grep", "sort", "join", "sessions", "pagerank", "kmeans"]
 OVERHEAD_WORKLOADS = ["tiny_jobs", "many_tasks", "wide_shuffle", "startup"]
+USUAL_ENGINES = ["rust", "scala", "python", "pyspark"]
+PYTHON_ENGINES = ["python", "interpreted", "pyspark"]
+GROUPS = {
+    "the data workloads": DATA_WORKLOADS,
+    "those but kmeans": DATA_WORKLOADS[:-1],
+    "the programs that can be translated": TRANSLATABLE,
+}
 RIVALS = {"rust": "scala", "python": "pyspark"}
 
 
@@ -32,7 +39,7 @@ def time_workload(
     runs: dict[str, list[Measurement]] = {label: [] for label in engines}
     for turn in range(max(options.runs, options.peer_runs)):
         for label, engine in engines.items():
-            if turn >= (options.runs if label in RIVALS else options.peer_runs):
+            if turn >= (options.peer_runs if label in RIVALS.values() else options.runs):
                 continue
             warm_page_cache(data)
             run = measure(*engine(name, data, options.master))
@@ -54,14 +61,21 @@ def time_workload(
 def main() -> None:
     """Prints a table in Markdown."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=DATA_WORKLOADS + OVERHEAD_WORKLOADS)
-    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
+    usual = DATA_WORKLOADS + OVERHEAD_WORKLOADS
+    parser.add_argument("workloads", nargs="*", default=usual, help="names, or just `everyday`")
+    parser.add_argument("--engines", nargs="+", choices=ENGINES)
     parser.add_argument("--master", default="local[2]")
     parser.add_argument("--scale", type=float, default=1.0, help="1 is 0.8 GB of input")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=5, help="the median is reported")
     parser.add_argument("--peer-runs", type=int, default=1, help="the same, for Spark")
     options = parser.parse_args()
+
+    if options.workloads == ["everyday"]:
+        options.workloads = EVERYDAY
+    if options.engines is None:
+        is_python_only = set(options.workloads) & set(EVERYDAY)
+        options.engines = PYTHON_ENGINES if is_python_only else USUAL_ENGINES
 
     data = BUILD / f"data-scale{options.scale:g}-seed{options.seed}"
     generate(data, options.scale, options.seed)
@@ -82,11 +96,10 @@ def main() -> None:
         print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
 
     for ours, by_workload in ratios.items():
-        if set(DATA_WORKLOADS) <= set(by_workload):
-            mean = statistics.geometric_mean(by_workload[name] for name in DATA_WORKLOADS)
-            print(
-                f"\nGeometric mean of the data workloads, {ours} over {RIVALS[ours]}: {mean:.1f}x"
-            )
+        for title, names in GROUPS.items():
+            if set(names) <= set(by_workload):
+                mean = statistics.geometric_mean(by_workload[name] for name in names)
+                print(f"\nGeometric mean of {title}, {ours} over {RIVALS[ours]}: {mean:.1f}x")
 
 
 if __name__ == "__main__":

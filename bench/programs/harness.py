@@ -31,11 +31,13 @@ def main(jobs: Iterable[Any]) -> None:
     parser.add_argument("data_dir")
     parser.add_argument("--master", default="local[2]")
     parser.add_argument("--output", help="where a job saves; then its digest is not computed")
+    parser.add_argument("--conf", action="append", default=[], metavar="NAME=VALUE")
     args = parser.parse_args()
 
     conf = SparkConf().setMaster(args.master).setAppName(args.name)
     conf.set("spark.ui.enabled", "false").set("spark.ui.showConsoleProgress", "false")
     conf.set("spark.driver.memory", os.environ.get("DRIVER_MEMORY", "4g"))
+    conf.setAll([setting.split("=", 1) for setting in args.conf])
     if args.master.startswith("local"):
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
         conf.set("spark.driver.host", "127.0.0.1")

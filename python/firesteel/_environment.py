@@ -27,6 +27,7 @@ class Environment(NamedTuple):
     # On a cluster, this takes the place of `module_path` and `files_root`.
     shipment: Shipment | None
     broadcasts: list[int]
+    native_mode: str
 
 
 _original_variables: dict[str, str | None] = {}

@@ -45,6 +45,16 @@ class Step(NamedTuple):
     is_barrier: bool = False
 
 
+class Trace(NamedTuple):
+    """The functions behind some records. It outlives the plans, and holds none of their data."""
+
+    # A pickled list that ends with an argument for each step, or a combine's pickled functions.
+    functions: _native.Pickled | None
+    # The kind and the site of each step. A combine's kind is `fold`.
+    steps: tuple[tuple[str, Site], ...]
+    earlier: tuple[Trace, ...]
+
+
 class Plan:
     """How one RDD is computed: by a step, or as a boundary that the engine builds from `feeds`."""
 
@@ -54,6 +64,7 @@ class Plan:
         self.partition_function = partition_function
         self.step: Step | None = None
         self.storage: tuple[bool, bool] | None = None
+        self.trace = Trace(None, (), ())
         self._feeds: tuple[Feed, ...] = ()
         self._build: Callable[..., _native.Rdd] | None = None
         self._native: _native.Rdd | None = None
@@ -82,6 +93,7 @@ class Plan:
         """
         plan = cls(call_site(), partition_function)
         plan._feeds = tuple(Feed(parent) for parent in parents)
+        plan.trace = Trace(None, (), tuple(feed.trace for feed in plan._feeds))
         plan._build, plan._holds_data = build, holds_data
         return plan
 
@@ -91,6 +103,7 @@ class Plan:
         with _lock:
             if self.step is not None:
                 self._feeds = (Feed(self, owns_it=True),)
+                self.trace = self._feeds[0].trace
                 self._build, self.step = lambda site, feed: feed.rdd(site), None
                 _epoch += 1
             self._holds_data = True
@@ -156,6 +169,11 @@ class Feed:
         steps.reverse()
         self._functions = _pickling.capture([step.argument for step in steps]) if steps else None
         self._steps = [step._replace(argument=None) for step in steps]
+        sites = [step.parent.site for step in steps[1:]] + [plan.site]
+        kinds = [step.kind for step in steps]
+        self.trace = Trace(
+            self._functions, tuple(zip(kinds, sites, strict=False)), (earlier.trace,)
+        )
         # The input of each step, and then the result: any of them may be cached later.
         self._plans = [step.parent for step in steps] + ([] if owns_it else [plan])
 

@@ -72,7 +72,7 @@ class Logger:
         self._level: str | None = None
 
     def setLevel(self, level: str) -> None:
-        """Drops messages below a level. The loggers that would hold Spark's do so for the engine."""
+        """Drops messages below a level. The loggers above Spark's do so for the engine."""
         if self._root is None or self._name in ("org", "org.apache", "org.apache.spark"):
             _native.set_log_level(level)
         self._level = level

@@ -45,6 +45,11 @@ def begin(native: _native.Task) -> None:
     current = Running(native, _adopted[1])
 
 
+def native_mode() -> str:
+    """The setting `firesteel.python.native`."""
+    return current.environment.native_mode if current else "false"
+
+
 def end() -> None:
     """Cleans up after a task."""
     global current

@@ -87,6 +87,7 @@ class SparkContext:
         self.pythonExec = sys.executable
         self.pythonVer = f"{sys.version_info.major}.{sys.version_info.minor}"
         self.environment = _worker_variables(settings)
+        self._native_mode = _native_mode(settings)
         self.uiWebUrl: str | None = None
         self.resources: dict[str, object] = {}
 
@@ -179,6 +180,7 @@ class SparkContext:
             files_root=self._files.root,
             files=self._files.files,
             shipment=self._shipper.prepare(self._files.root) if self._shipper else None,
+            native_mode=self._native_mode,
             broadcasts=broadcast.worth_keeping(self._application.number()),
         )
         self._application.set_environment(pickle.dumps(environment))
@@ -210,7 +212,6 @@ class SparkContext:
 
     def setLogLevel(self, logLevel: str) -> None:
         """Sets how much is logged to standard error, by the engine and by the log4j stand-in."""
-        _native.set_log_level(logLevel)
         self._root_logger.setLevel(logLevel.upper())
 
     parallelize = sources.parallelize
@@ -356,6 +357,13 @@ class SparkContext:
     sequenceFile = refusal("SparkContext.sequenceFile")
     getSystemProperty = refusal("SparkContext.getSystemProperty")
     setSystemProperty = refusal("SparkContext.setSystemProperty")
+
+
+def _native_mode(settings: dict[str, str]) -> str:
+    mode = settings.get("firesteel.python.native", "true").strip().lower()
+    if mode not in ("true", "false", "eager"):
+        raise ValueError(f"firesteel.python.native must be true, false or eager, not {mode!r}")
+    return mode
 
 
 def _worker_variables(settings: dict[str, str]) -> dict[str, str]:

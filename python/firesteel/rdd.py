@@ -8,7 +8,17 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, NoReturn, TypeVar
 
 from firesteel import _native, _task
 from firesteel._native import portable_hash
-from firesteel._ops import actions, joins, keyed, narrow, numeric, ordered, reshape, storage
+from firesteel._ops import (
+    actions,
+    explaining,
+    joins,
+    keyed,
+    narrow,
+    numeric,
+    ordered,
+    reshape,
+    storage,
+)
 from firesteel._ops.numeric import BoundedFloat
 from firesteel._plan import Feed, Plan, Site, Step, call_site
 from firesteel.errors import refusal
@@ -153,6 +163,7 @@ class RDD(Generic[T_co]):
     mapPartitions = narrow.mapPartitions
     mapPartitionsWithIndex = mapPartitionsWithSplit = narrow.mapPartitionsWithIndex
     glom = narrow.glom
+    explain = explaining.explain
     keyBy = narrow.keyBy
     keys = narrow.keys
     values = narrow.values

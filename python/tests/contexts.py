@@ -1,5 +1,6 @@
 """Fixtures that the tests of one machine and those of clusters share."""
 
+import os
 import sys
 
 import firesteel
@@ -8,6 +9,8 @@ from helpers import ROOT, run
 from workloads import SCALE
 
 CLUSTER = "local-cluster[2,1,1024]"
+# Most tests have too few records for the native tier to start by itself.
+NATIVE = os.environ.get("TEST_NATIVE", "eager")
 
 
 @pytest.fixture
@@ -20,7 +23,8 @@ def make_context():
 
     def make(master, settings=None, **options):
         stop()
-        conf = firesteel.SparkConf().setAll((settings or {}).items())
+        conf = firesteel.SparkConf().set("firesteel.python.native", NATIVE)
+        conf.setAll((settings or {}).items())
         return firesteel.SparkContext(master, conf=conf, **options)
 
     yield make

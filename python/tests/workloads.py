@@ -10,7 +10,9 @@ FULL_SIZE = json.loads((ROOT / "bench/expected.json").read_text())
 # What PySpark 4.3.0 gives at this scale.
 SCALE = 0.01
 SMALL = json.loads((ROOT / "python/tests/fixtures/small-digests.json").read_text())
-EXPECTED = FULL_SIZE | SMALL
+# The programs that exist in Python alone.
+EVERYDAY = json.loads((ROOT / "python/tests/fixtures/everyday-digests.json").read_text())
+EXPECTED = {name: digest for name, digest in (FULL_SIZE | SMALL).items() if name not in EVERYDAY}
 
 
 @functools.cache

@@ -15,6 +15,7 @@ const OWN_SETTINGS: &[&str] = &[
     "firesteel.executor.command",
     "firesteel.executor.startTimeout",
     "firesteel.listen.ticketFile",
+    "firesteel.python.native",
     "firesteel.slurm.account",
     "firesteel.slurm.options",
     "firesteel.slurm.partition",

@@ -1,13 +1,15 @@
 //! Keyed aggregation with Python functions.
 
 use firesteel::Result;
-use firesteel::front::{Aggregator, Batch, Fold};
+use firesteel::front::{Aggregator, Batch, Fold, Records};
+use firesteel_native::Vector;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use serde::{Deserialize, Serialize};
 
-use crate::column::{Column, is_immutable};
+use crate::column::{Column, Hold, is_immutable};
 use crate::errors::with_python;
+use crate::native::{self, export, import};
 use crate::pickled::Pickled;
 use crate::raw;
 
@@ -27,6 +29,8 @@ impl Aggregator for Functions {
                 start,
                 add,
                 states: Column::default(),
+                warm_up: native::warm_up(py)?,
+                translated: None,
             })
         })
     }
@@ -38,6 +42,10 @@ pub(crate) struct Folding {
     is_sum: bool,
     /// Typed while sums are added here, and objects from the first call of a function on.
     states: Column,
+    /// How many more values go to the functions before they are translated, if they still may be.
+    warm_up: Option<usize>,
+    /// While there is one, it has the states.
+    translated: Option<firesteel_native::Fold>,
 }
 
 /// Adds values to their states until `add` gives up, and returns how many it has added.
@@ -67,11 +75,52 @@ impl Folding {
                 sum(states, values, ids, |a, b| Some(a + b))
             }
             (states, Column::Ints(_) | Column::Floats(_)) if states.is_empty() => {
-                *states = firesteel::front::Records::gather(values, &[]);
+                *states = values.gather(&[]);
                 self.sum_natively(values, ids)
             }
             _ => 0,
         }
+    }
+
+    /// Hands the states to a translation of the functions, if there is one that takes them.
+    fn translate(&mut self, py: Python<'_>) -> PyResult<()> {
+        let translator = py.import("firesteel._translate")?;
+        let verdict = translator.call_method1("translate_fold", (&self.start, &self.add))?;
+        let Some(mut fold) =
+            verdict.cast::<native::Fold>().ok().and_then(|fold| fold.get().0.lock().take())
+        else {
+            return Ok(());
+        };
+        let mut typed = Column::default();
+        (0..self.states.len())
+            .try_for_each(|row| typed.push(&self.states.get(py, row)?, Hold::Object))?;
+        if flat_vector(&typed).and_then(|states| fold.resume(&states, typed.len())).is_some() {
+            (self.states, self.translated) = (Column::default(), Some(fold));
+        }
+        Ok(())
+    }
+
+    /// Takes the states out of the translation.
+    fn take_states(&mut self) {
+        if let Some((states, count)) = self.translated.as_mut().map(firesteel_native::Fold::finish)
+        {
+            self.states = export(states, count).expect("numbers are stored as they are");
+        }
+    }
+
+    /// Returns whether the translation has done some work. If it could not, it is dropped for good.
+    fn try_translated(
+        &mut self,
+        rows: &Column,
+        work: impl FnOnce(&mut firesteel_native::Fold, Vector) -> Option<()>,
+    ) -> bool {
+        let is_done =
+            self.translated.as_mut().and_then(|fold| work(fold, flat_vector(rows)?)).is_some();
+        if !is_done {
+            self.take_states();
+            self.translated = None;
+        }
+        is_done
     }
 
     fn call_functions(
@@ -101,6 +150,11 @@ impl Folding {
     }
 }
 
+fn flat_vector(column: &Column) -> Option<Vector> {
+    let copy = || column.gather(&Vec::from_iter(0..column.len() as u32));
+    column.is_flat().then(copy).and_then(import).map(|(vector, _)| vector)
+}
+
 /// A first value becomes the state, so it must not be an object that its maker may use again.
 fn own_copy(value: Bound<'_, PyAny>) -> Bound<'_, PyAny> {
     fn may_change(value: &Bound<'_, PyAny>) -> bool {
@@ -123,14 +177,25 @@ impl Fold for Folding {
         if done == ids.len() {
             return Ok(());
         }
+        self.warm_up =
+            self.warm_up.filter(|_| !self.is_sum).map(|left| left.saturating_sub(ids.len()));
+        if self.warm_up.take_if(|left| *left == 0 && values.is_flat()).is_some() {
+            with_python(|py| self.translate(py))?;
+        }
+        if self.try_translated(&values, |fold, values| fold.update(&values, ids)) {
+            return Ok(());
+        }
         with_python(|py| self.call_functions(py, values, ids, done))
     }
 
     fn resume(&mut self, states: Column) -> Result<()> {
-        self.states.append(states)
+        let count = states.len();
+        let is_done = self.try_translated(&states, |fold, states| fold.resume(&states, count));
+        if is_done { Ok(()) } else { self.states.append(states) }
     }
 
     fn finish(&mut self) -> Result<Column> {
+        self.take_states();
         Ok(std::mem::take(&mut self.states))
     }
 }

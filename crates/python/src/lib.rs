@@ -11,6 +11,7 @@ mod errors;
 mod fingerprint;
 mod fold;
 mod heap;
+mod native;
 mod pairs;
 mod partitioner;
 mod pickled;
@@ -30,6 +31,7 @@ mod _native {
         chain::Steps,
         column::portable_hash,
         fingerprint::fingerprint,
+        native::{Constant, Fold, Function, native_builtins},
         pairs::PairRdd,
         pickled::Pickled,
         processes::{run_command, run_executor, serve_workers},

@@ -31,9 +31,7 @@ impl Pickled {
         let broadcasts = broadcasts.iter().map(|broadcast| broadcast.get().shared()).collect();
         Self { bytes: Bytes::copy_from_slice(bytes), broadcasts }
     }
-}
 
-impl Pickled {
     /// A fresh copy, with its own globals.
     pub(crate) fn load<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         static LOADS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from firesteel import _native
 from firesteel._native import portable_hash
 from firesteel._pickling import capture
+from firesteel._plan import Trace
 from firesteel.resultiterable import ResultIterable
 
 if TYPE_CHECKING:
@@ -93,11 +94,14 @@ def combineByKey(
     layout = target(self, numPartitions, partitionFunc)
     first = capture((createCombiner, mergeValue, _is_plus(mergeValue)))
     merge = capture((None, mergeCombiners, _is_plus(mergeCombiners)))
-    return self._derive(
+    combined = self._derive(
         lambda site, feed: feed.pairs(site, for_fold=True).combine(layout, first, merge),
         is_shuffle=True,
         partition_function=partitionFunc,
     )
+    plan = combined._plan
+    plan.trace = Trace(first, (("fold", plan.site),), (plan.trace,))
+    return combined
 
 
 def reduceByKey(

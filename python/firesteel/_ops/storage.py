@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from firesteel._plan import call_site
+from firesteel._plan import Trace, call_site
 from firesteel.files import StrPath
 from firesteel.storagelevel import StorageLevel
 
@@ -60,6 +60,8 @@ def _checkpoint(rdd: RDD[Any], is_local: bool) -> None:
     rdd._plan.become_boundary()
     rdd._plan.native(for_job=True).checkpoint(call_site(), is_local)
     rdd._has_checkpoint = True
+    # It would keep the functions and broadcasts of the lineage that is being cut.
+    rdd._plan.trace = Trace(None, (), ())
 
 
 def _checkpoint_state(rdd: RDD[Any]) -> tuple[bool, str | None]:

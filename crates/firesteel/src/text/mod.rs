@@ -34,6 +34,17 @@ impl Text {
         self.0.as_str()
     }
 
+    /// The same text. Unlike a clone, it shares this one's buffer and so keeps all of that alive.
+    ///
+    /// ```
+    /// assert_eq!(firesteel::Text::from("a line").share(), "a line");
+    /// ```
+    #[inline]
+    #[must_use]
+    pub fn share(&self) -> Self {
+        Self(self.0.share())
+    }
+
     /// The bytes in `range`.
     ///
     /// ```
@@ -114,7 +125,7 @@ impl Text {
     /// ```
     #[inline]
     pub fn split<S: Separator>(&self, separator: S) -> Split<S> {
-        Split::new(Self(self.0.share()), separator)
+        Split::new(self.share(), separator)
     }
 
     /// The words between runs of Unicode whitespace.
@@ -125,7 +136,7 @@ impl Text {
     /// ```
     #[inline]
     pub fn split_whitespace(&self) -> SplitWhitespace {
-        SplitWhitespace::new(Self(self.0.share()))
+        SplitWhitespace::new(self.share())
     }
 }
 
@@ -133,7 +144,7 @@ impl Text {
 impl Clone for Text {
     #[inline]
     fn clone(&self) -> Self {
-        if self.0.inline_bits().is_some() { Self(self.0.share()) } else { self.as_str().into() }
+        if self.0.inline_bits().is_some() { self.share() } else { self.as_str().into() }
     }
 }
 

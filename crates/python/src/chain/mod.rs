@@ -1,9 +1,11 @@
 //! A run of Python functions as one operator.
 //!
-//! Each record goes through all of the functions before the next is touched, so no function runs
-//! ahead of demand, and what passes between them is never copied and need not be picklable.
+//! In CPython each record goes through all of the functions before the next is touched, so no
+//! function runs ahead of demand, and what passes between them is never copied and need not be
+//! picklable. The first functions may run natively instead, on whole batches.
 
 mod pipeline;
+mod rows;
 mod step;
 
 use std::marker::PhantomData;
@@ -12,12 +14,15 @@ use firesteel::Result;
 use firesteel::front::{Batch, Dataset, Operator, Pairs, Split, Stream, Traits};
 use firesteel_engine::Label;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyList, PyTuple};
 use serde::{Deserialize, Serialize};
 
+use self::pipeline::Next;
 pub(crate) use self::pipeline::Pipeline;
+use self::rows::{Rows, Untranslated};
 use crate::column::{Column, Hold, is_immutable, unpack_pair};
 use crate::errors::{from_python, with_python};
+use crate::native;
 use crate::pickled::Pickled;
 
 /// The steps of a chain, as the Python package has captured them.
@@ -65,6 +70,9 @@ pub(crate) trait Output: Batch {
     fn add(&mut self, record: Bound<'_, PyAny>, hold: Hold) -> PyResult<bool>;
 
     fn truncate(&mut self, length: usize);
+
+    /// A whole batch of records, if it has the right shape.
+    fn of(records: Column) -> Result<Self, Column>;
 }
 
 impl Output for Column {
@@ -75,6 +83,10 @@ impl Output for Column {
 
     fn truncate(&mut self, length: usize) {
         self.truncate(length);
+    }
+
+    fn of(records: Column) -> Result<Self, Column> {
+        Ok(records)
     }
 }
 
@@ -106,6 +118,10 @@ impl Output for Pairs<Column, Column> {
         self.keys.truncate(length);
         self.values.truncate(length);
     }
+
+    fn of(records: Column) -> Result<Self, Column> {
+        records.try_into_pairs()
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -122,12 +138,22 @@ impl<B: Output> Operator for Chain<B> {
     fn compute(&self, split: &Split) -> Result<Stream<B>> {
         let (input, hold) = (split.input()?, self.hold);
         let mut pipeline = with_python(|py| {
-            let functions: Vec<_> = self.steps.functions.load(py)?.extract()?;
-            let skipped = functions.len() - self.steps.kinds.len();
+            let (kinds, all) =
+                (&self.steps.kinds, self.steps.functions.load(py)?.cast_into::<PyList>()?);
+            let arguments = all.get_slice(all.len() - kinds.len(), all.len());
+            let untranslated = native::warm_up(py)?.map(|warm_up| Untranslated {
+                kinds: kinds.clone(),
+                arguments: arguments.clone().into_any().unbind(),
+                copied_after: match kinds.last() {
+                    Some(last) if last == "count" => Some(kinds.len() - 1),
+                    _ => (hold == Hold::Copy).then_some(kinds.len()),
+                },
+                warm_up,
+            });
             Pipeline::new(
-                input,
+                Rows::new(input, untranslated),
                 split.partition(),
-                self.steps.kinds.iter().zip(functions.into_iter().skip(skipped)),
+                kinds.iter().zip(arguments),
             )
         })?;
         // An exception waits until the records before it have been taken.
@@ -153,7 +179,17 @@ fn fill<B: Output>(
     hold: Hold,
 ) -> PyResult<()> {
     for rows in 0..want {
-        let Some(record) = pipeline.next(py)? else { break };
+        let record = match pipeline.next(py)? {
+            Some(Next::Record(record)) => record,
+            Some(Next::Batch) if rows == 0 => match B::of(pipeline.take_batch()) {
+                Ok(whole) => {
+                    *batch = whole;
+                    break;
+                }
+                Err(records) => pipeline.put_back(py, records)?,
+            },
+            Some(Next::Batch) | None => break,
+        };
         if !batch.add(record, hold).inspect_err(|_| batch.truncate(rows))? {
             break;
         }

@@ -1,47 +1,16 @@
 //! Pulls records through a chain's steps, in a loop however many there are.
 
-use firesteel::front::{Batch, MAX_ROWS, Stream};
+use firesteel::front::Batch;
 use parking_lot::Mutex;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyTuple};
 
+use super::rows::Rows;
 use super::step::{Outcome, Step, pair};
 use crate::column::Column;
-use crate::errors::{to_python, without_stop_iteration};
+use crate::errors::without_stop_iteration;
 use crate::raw::AnyThread;
-
-/// The batches of a chain's parent, a row at a time.
-struct Rows {
-    stream: Stream<Column>,
-    batch: Column,
-    unread: std::ops::Range<usize>,
-    /// Starts at one and doubles, because Python functions may be running further upstream.
-    want: usize,
-}
-
-impl Rows {
-    #[inline]
-    fn next<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        if self.unread.is_empty() {
-            self.refill()?;
-        }
-        self.unread.next().map(|row| self.batch.get(py, row)).transpose()
-    }
-
-    #[inline(never)]
-    fn refill(&mut self) -> PyResult<()> {
-        self.batch = Column::default();
-        let batch = self.stream.pull(self.want).map_err(|error| {
-            // A function that iterates over these rows could catch the exception and carry on.
-            self.stream.task().fail(error.clone());
-            to_python(error)
-        })?;
-        self.batch = batch.unwrap_or_default();
-        (self.unread, self.want) = (0..self.batch.len(), (2 * self.want).min(MAX_ROWS));
-        Ok(())
-    }
-}
 
 /// What a step has expanded a record into, and has not yet passed on.
 struct Expansion {
@@ -49,6 +18,13 @@ struct Expansion {
     /// If there is one, the items are values to pair with it.
     key: Option<Py<PyAny>>,
     next_step: usize,
+}
+
+/// What has come through all steps.
+pub(super) enum Next<'py> {
+    Record(Bound<'py, PyAny>),
+    /// A whole batch, which waits to be taken.
+    Batch,
 }
 
 #[derive(Default)]
@@ -61,11 +37,10 @@ pub(crate) struct Pipeline {
 
 impl Pipeline {
     pub(super) fn new<'a, 'py>(
-        stream: Stream<Column>,
+        rows: Rows,
         partition: u32,
         steps: impl Iterator<Item = (&'a String, Bound<'py, PyAny>)>,
     ) -> PyResult<Self> {
-        let rows = Rows { stream, batch: Column::default(), unread: 0..0, want: 1 };
         let mut pipeline = Self { rows: Some(rows), ..Self::default() };
         for (kind, argument) in steps {
             let py = argument.py();
@@ -90,15 +65,53 @@ impl Pipeline {
 
     fn count(mut self, py: Python<'_>) -> PyResult<u64> {
         let mut count = 0;
-        while self.next(py)?.is_some() {
-            count += 1;
+        loop {
+            count += match self.next(py)? {
+                Some(Next::Record(_)) => 1,
+                Some(Next::Batch) => self.take_batch().len() as u64,
+                None => return Ok(count),
+            };
         }
-        Ok(count)
+    }
+
+    /// The batch that [`next`](Self::next) has announced.
+    pub(super) fn take_batch(&mut self) -> Column {
+        self.rows.as_mut().map(Rows::take_batch).unwrap_or_default()
+    }
+
+    /// Has the batch that was just taken read a row at a time, and returns the first.
+    pub(super) fn put_back<'py>(
+        &mut self,
+        py: Python<'py>,
+        records: Column,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let first = records.get(py, 0);
+        self.rows.iter_mut().zip([records]).for_each(|(rows, records)| rows.put_back(records, 1));
+        first
+    }
+
+    fn next_record<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        match (self.next(py)?, &mut self.rows) {
+            (Some(Next::Record(record)), _) => Ok(Some(record)),
+            (Some(Next::Batch), Some(rows)) => rows.next(py),
+            _ => Ok(None),
+        }
     }
 
     #[inline(always)]
-    pub(super) fn next<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        'records: while let Some((mut record, first_step)) = self.next_input(py)? {
+    pub(super) fn next<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Next<'py>>> {
+        'records: loop {
+            let (mut record, first_step) = match (self.next_expanded(py)?, &mut self.rows) {
+                (Some(expanded), _) => expanded,
+                (None, None) => return Ok(None),
+                (None, Some(rows)) => {
+                    if rows.advance(py)? && rows.steps_done() == self.steps.len() {
+                        return Ok(Some(Next::Batch));
+                    }
+                    let Some(record) = rows.next(py)? else { return Ok(None) };
+                    (record, rows.steps_done())
+                }
+            };
             for (index, step) in self.steps.iter_mut().enumerate().skip(first_step) {
                 match step.apply(record)? {
                     Outcome::One(result) => record = result,
@@ -110,14 +123,16 @@ impl Pipeline {
                     }
                 }
             }
-            return Ok(Some(record));
+            return Ok(Some(Next::Record(record)));
         }
-        Ok(None)
     }
 
-    /// The next record that has steps ahead of it, and the first of those.
+    /// The next record that a step has expanded another into, and the first step ahead of it.
     #[inline(always)]
-    fn next_input<'py>(&mut self, py: Python<'py>) -> PyResult<Option<(Bound<'py, PyAny>, usize)>> {
+    fn next_expanded<'py>(
+        &mut self,
+        py: Python<'py>,
+    ) -> PyResult<Option<(Bound<'py, PyAny>, usize)>> {
         while let Some(Expansion { records, key, next_step }) = self.open.last() {
             match (records.bind(py).clone().next().transpose()?, key) {
                 (Some(record), None) => return Ok(Some((record, *next_step))),
@@ -127,8 +142,7 @@ impl Pipeline {
                 (None, _) => drop(self.open.pop().map(|done| done.records.into_bound(py))),
             }
         }
-        let Some(rows) = &mut self.rows else { return Ok(None) };
-        Ok(rows.next(py)?.map(|record| (record, 0)))
+        Ok(None)
     }
 }
 
@@ -144,7 +158,7 @@ impl Records {
 
     fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
         let busy = || PyValueError::new_err("a partition's iterator is already executing");
-        let next = self.0.try_lock().ok_or_else(busy)?.0.next(py);
+        let next = self.0.try_lock().ok_or_else(busy)?.0.next_record(py);
         next.map_err(|exception| without_stop_iteration(py, exception))
     }
 }

@@ -11,7 +11,7 @@ use crate::errors::OrRaise;
 use crate::raw;
 
 /// Deeper values and wider tuples go in the general form. The first limit also ends cycles.
-pub(super) const MAX_DEPTH: u32 = 16;
+pub(crate) const MAX_DEPTH: u32 = 16;
 const MAX_FIELDS: usize = 64;
 
 /// What a column does with a value that has no typed form.
@@ -185,22 +185,26 @@ impl Column {
         Ok(column)
     }
 
-    /// The rows as pairs, which takes no work if all are tuples of two.
-    pub(crate) fn into_pairs(self, py: Python<'_>) -> PyResult<Pairs<Self, Self>> {
-        let mut pairs = Pairs::<Self, Self>::default();
+    /// The rows as pairs, if that takes no work.
+    pub(crate) fn try_into_pairs(self) -> Result<Pairs<Self, Self>, Self> {
         match self {
             Self::Tuples(mut fields) if fields.len() == 2 => {
-                pairs = Pairs { values: fields.swap_remove(1), keys: fields.swap_remove(0) };
+                Ok(Pairs { values: fields.swap_remove(1), keys: fields.swap_remove(0) })
             }
-            other => {
-                for row in 0..other.len() {
-                    let (key, value) = unpack_pair(other.get(py, row)?)?;
-                    pairs.keys.push(&key, Hold::Object)?;
-                    pairs.values.push(&value, Hold::Copy)?;
-                }
-            }
+            other => Err(other),
         }
-        Ok(pairs)
+    }
+
+    pub(crate) fn into_pairs(self, py: Python<'_>) -> PyResult<Pairs<Self, Self>> {
+        self.try_into_pairs().or_else(|other| {
+            let mut pairs = Pairs::<Self, Self>::default();
+            for row in 0..other.len() {
+                let (key, value) = unpack_pair(other.get(py, row)?)?;
+                pairs.keys.push(&key, Hold::Object)?;
+                pairs.values.push(&value, Hold::Copy)?;
+            }
+            Ok(pairs)
+        })
     }
 }
 
@@ -219,13 +223,13 @@ impl<'py> IntoPyObject<'py> for Cell<'_> {
 }
 
 #[inline]
-pub(super) fn as_int(value: &Bound<'_, PyAny>) -> Option<i64> {
+pub(crate) fn as_int(value: &Bound<'_, PyAny>) -> Option<i64> {
     value.cast_exact::<PyInt>().ok()?.extract().ok()
 }
 
 /// None for a string with a lone surrogate too, which UTF-8 cannot hold, and for a huge one.
 #[inline]
-pub(super) fn as_str<'a>(value: &'a Bound<'_, PyAny>) -> Option<&'a str> {
+pub(crate) fn as_str<'a>(value: &'a Bound<'_, PyAny>) -> Option<&'a str> {
     value.cast_exact::<PyString>().ok()?.to_str().ok().filter(|text| text.len() <= 1 << 30)
 }
 

@@ -11,13 +11,14 @@ mod groups;
 mod keys;
 mod order;
 mod packed;
+mod plain;
 mod reader;
 
 use firesteel::front::{Batch, Optional, Pairs, Records};
 use firesteel::{Result, Text};
 use pyo3::prelude::*;
 
-pub(crate) use self::convert::{Hold, is_immutable, unpack_pair};
+pub(crate) use self::convert::{Hold, MAX_DEPTH, as_int, as_str, is_immutable, unpack_pair};
 pub(crate) use self::keys::portable_hash;
 pub(crate) use self::packed::Packed;
 use crate::errors::with_python;
@@ -42,7 +43,7 @@ pub(crate) enum Column {
 pub(crate) struct Ends(Vec<usize>);
 
 impl Ends {
-    fn from_lengths(lengths: impl IntoIterator<Item = usize>) -> Self {
+    pub(crate) fn from_lengths(lengths: impl IntoIterator<Item = usize>) -> Self {
         let mut end = 0;
         Self(Vec::from_iter(lengths.into_iter().map(|length| {
             end += length;
@@ -56,7 +57,7 @@ impl Ends {
     }
 
     #[inline]
-    fn range(&self, row: usize) -> std::ops::Range<usize> {
+    pub(crate) fn range(&self, row: usize) -> std::ops::Range<usize> {
         self.start(row)..self.0[row]
     }
 
@@ -99,6 +100,15 @@ impl Column {
             Self::Tuples(fields) => fields.iter().any(Self::has_objects),
             Self::Lists(_, items) => items.has_objects(),
             _ => false,
+        }
+    }
+
+    /// Whether it has nothing but None, numbers, strings and tuples of those.
+    pub(crate) fn is_flat(&self) -> bool {
+        match self {
+            Self::Tuples(fields) => fields.iter().all(Self::is_flat),
+            Self::Lists(..) | Self::Packed(_) | Self::Objects(_) => false,
+            _ => true,
         }
     }
 

@@ -21,16 +21,16 @@ use super::{Column, Ends};
 use crate::errors::OrRaise;
 use crate::raw::{self, Memory};
 
-const NONE: u8 = 0;
-const FALSE: u8 = 1;
-const TRUE: u8 = 2;
-const INT: u8 = 3;
-const FLOAT: u8 = 4;
-const STR: u8 = 5;
-const BYTES: u8 = 6;
-const TUPLE: u8 = 7;
-const LIST: u8 = 8;
-const DICT: u8 = 9;
+pub(super) const NONE: u8 = 0;
+pub(super) const FALSE: u8 = 1;
+pub(super) const TRUE: u8 = 2;
+pub(super) const INT: u8 = 3;
+pub(super) const FLOAT: u8 = 4;
+pub(super) const STR: u8 = 5;
+pub(super) const BYTES: u8 = 6;
+pub(super) const TUPLE: u8 = 7;
+pub(super) const LIST: u8 = 8;
+pub(super) const DICT: u8 = 9;
 const ARRAY: u8 = 10;
 const ARRAY_SCALAR: u8 = 11;
 const PICKLE: u8 = 12;
@@ -42,7 +42,7 @@ const CLASS_ID_BYTES: usize = 32;
 
 #[derive(Default)]
 pub(crate) struct Packed {
-    bytes: Vec<u8>,
+    pub(super) bytes: Vec<u8>,
     pub(super) ends: Ends,
     pub(super) classes: Vec<Arc<[u8]>>,
     are_classes_defined: AtomicBool,
@@ -112,21 +112,21 @@ impl Packed {
         }
     }
 
-    fn end_row(&mut self) {
+    pub(super) fn end_row(&mut self) {
         self.ends.0.push(self.bytes.len());
     }
 
-    fn write_number(&mut self, tag: u8, bytes: [u8; 8]) {
+    pub(super) fn write_number(&mut self, tag: u8, bytes: [u8; 8]) {
         self.bytes.push(tag);
         self.bytes.extend(bytes);
     }
 
-    fn write_blob(&mut self, tag: u8, bytes: &[u8]) {
+    pub(super) fn write_blob(&mut self, tag: u8, bytes: &[u8]) {
         self.bytes.push(tag);
         write_counted(bytes, &mut self.bytes);
     }
 
-    fn open(&mut self, tag: u8, count: usize) {
+    pub(super) fn open(&mut self, tag: u8, count: usize) {
         self.bytes.push(tag);
         write_count(count, &mut self.bytes);
     }

@@ -1,0 +1,109 @@
+//! The input of a chain, after those of its steps that run natively.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use firesteel::front::{Batch, MAX_ROWS, Stream};
+use pyo3::prelude::*;
+
+use crate::column::Column;
+use crate::errors::to_python;
+use crate::native::{self, Piece, Prefix};
+
+/// Steps that have not been translated yet.
+pub(super) struct Untranslated {
+    pub(super) kinds: Vec<String>,
+    pub(super) arguments: Py<PyAny>,
+    pub(super) copied_after: Option<usize>,
+    /// How many more values go to CPython first.
+    pub(super) warm_up: usize,
+}
+
+pub(super) struct Rows {
+    stream: Stream<Column>,
+    /// Starts at one and doubles, because Python functions may be running further upstream.
+    want: usize,
+    untranslated: Option<Untranslated>,
+    prefix: Option<Prefix>,
+    waiting: VecDeque<Piece>,
+    current: Piece,
+    unread: Range<usize>,
+}
+
+impl Rows {
+    pub(super) fn new(stream: Stream<Column>, untranslated: Option<Untranslated>) -> Self {
+        let (waiting, current) = (VecDeque::new(), Piece::default());
+        Self { stream, want: 1, untranslated, prefix: None, waiting, current, unread: 0..0 }
+    }
+
+    /// How many steps the current batch has been through.
+    #[inline]
+    pub(super) fn steps_done(&self) -> usize {
+        self.current.steps_done
+    }
+
+    /// Moves on if the current batch has been read. Returns whether there is one that is untouched.
+    #[inline]
+    pub(super) fn advance(&mut self, py: Python<'_>) -> PyResult<bool> {
+        if self.unread.is_empty() {
+            self.refill(py)?;
+        }
+        Ok(self.unread.start == 0 && !self.unread.is_empty())
+    }
+
+    /// The next row of the current batch.
+    #[inline]
+    pub(super) fn next<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        self.unread.next().map(|row| self.current.records.get(py, row)).transpose()
+    }
+
+    pub(super) fn take_batch(&mut self) -> Column {
+        self.unread = 0..0;
+        std::mem::take(&mut self.current.records)
+    }
+
+    pub(super) fn put_back(&mut self, records: Column, read: usize) {
+        (self.unread, self.current.records) = (read..records.len(), records);
+    }
+
+    #[inline(never)]
+    fn refill(&mut self, py: Python<'_>) -> PyResult<()> {
+        drop(self.take_batch());
+        while self.unread.is_empty() {
+            if let Some(piece) = self.waiting.pop_front() {
+                (self.unread, self.current) = (0..piece.records.len(), piece);
+                continue;
+            }
+            let Some(batch) = self.pull()? else { break };
+            self.warm_up(py, &batch)?;
+            match &mut self.prefix {
+                Some(prefix) => prefix.run(batch, &mut self.waiting),
+                None => self.waiting.push_back(Piece { records: batch, steps_done: 0 }),
+            }
+        }
+        Ok(())
+    }
+
+    fn pull(&mut self) -> PyResult<Option<Column>> {
+        let want =
+            self.prefix.as_ref().map_or(self.want, |prefix| prefix.rows_wanted().min(self.want));
+        self.want = (2 * self.want).min(MAX_ROWS);
+        self.stream.pull(want).map_err(|error| {
+            // A function that iterates over these rows could catch the exception and carry on.
+            self.stream.task().fail(error.clone());
+            to_python(error)
+        })
+    }
+
+    fn warm_up(&mut self, py: Python<'_>, batch: &Column) -> PyResult<()> {
+        let is_due = |steps: &mut Untranslated| {
+            steps.warm_up = steps.warm_up.saturating_sub(native::weight(batch));
+            steps.warm_up == 0 && !batch.has_objects()
+        };
+        if let Some(steps) = self.untranslated.take_if(is_due) {
+            self.prefix =
+                Prefix::translate(&steps.kinds, steps.arguments.bind(py), steps.copied_after)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+"""What can be known of the objects that a function refers to, without running any of their code."""
+
+import os
+from collections import namedtuple
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from firesteel._translate.program import Program
+from firesteel._translate.symbols import UNUSABLE, Declined, Function, Known, Path, Symbol
+from firesteel.broadcast import Broadcast
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_DATA = (type(None), bool, int, float, str, bytes, tuple, list, dict, set, frozenset)
+_Model = namedtuple("_Model", "field")
+# What else a class that is made by `typing.NamedTuple`, or pickled, may have.
+_HARMLESS = {*vars(_Model), "__orig_bases__", "__slotnames__", "__firstlineno__"}
+_HARMLESS |= {"__static_attributes__", "__annotations__", "__annotate_func__", "__classdictcell__"}
+_HARMLESS |= {"__annotations_cache__", "__annotate__", "__dict__", "__weakref__"}
+
+
+def is_ours(code: CodeType) -> bool:
+    """Whether the code is this package's, and so of no interest to the user."""
+    return code.co_filename.startswith(_PACKAGE)
+
+
+def is_data(value: object) -> bool:
+    """Whether it is of exactly one of the built-in types that records are made of."""
+    return type(value) in _DATA
+
+
+def is_named_tuple(kind: object) -> bool:
+    """Whether it is a class of named tuples that act as any other."""
+    if type(kind) is not type or kind.__bases__ != (tuple,) or "_fields" not in vars(kind):
+        return False
+    own: dict[str, Any] = dict(vars(kind))
+    getter, places = type(vars(_Model)["field"]), tuple(range(len(own["_fields"])))
+    return all(name in _HARMLESS for name in own if name.startswith("__")) and all(
+        type(own.get(name)) is getter and own[name].__get__(places) == place
+        for place, name in enumerate(own["_fields"])
+    )
+
+
+def function_of(program: Program, real: FunctionType) -> Function:
+    """The symbol for an existing function."""
+    function = Function(real.__code__, real.__globals__)
+    function.defaults = list(map(Known, real.__defaults__ or ()))
+    function.keyword_defaults = {k: Known(v) for k, v in (real.__kwdefaults__ or {}).items()}
+    program.assumed_names.update(real.__code__.co_freevars)
+    for cell in real.__closure__ or ():
+        try:
+            function.cells.append(Known(cell.cell_contents))
+        except ValueError:
+            function.cells.append(UNUSABLE)
+    return function
+
+
+def attribute(program: Program, path: Path, owner: Symbol, name: str) -> Symbol:
+    """`owner.name`."""
+    if not isinstance(owner, Known):
+        return program.call(path, "<field>", owner, Known(name))
+    value, kind = owner.value, type(owner.value)
+    program.assumed_names.add(name)
+    if kind is Broadcast and name == "value":
+        try:
+            return Known(value.value)
+        except Exception:
+            raise Declined("reads a broadcast that cannot be loaded") from None
+    if kind is ModuleType and name in vars(value):
+        return Known(vars(value)[name])
+    inherited = _inherited(value if kind is type else kind, name)
+    if kind is type and not hasattr(type, name):
+        if type(inherited) is staticmethod:
+            return Known(inherited.__func__)
+        if type(inherited) in (*_DATA, FunctionType, type(str.split)):
+            return Known(inherited)
+    elif _inherited(kind, "__getattribute__") is vars(object)["__getattribute__"]:
+        own = getattr(value, "__dict__", {})
+        if inherited is UNUSABLE or type(inherited) in (*_DATA, FunctionType):
+            if name in own:
+                return Known(own[name])
+            if inherited is not UNUSABLE:
+                is_method = isinstance(inherited, FunctionType)
+                return Known(MethodType(inherited, value) if is_method else inherited)
+    raise Declined(f"reads {name} of a {kind.__name__}")
+
+
+def _inherited(kind: type, name: str) -> Any:
+    return next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), UNUSABLE)
