@@ -3,6 +3,7 @@
 import contextlib
 import pickle
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 from firesteel import _environment, _native, _pickling
@@ -19,6 +20,8 @@ class Running:
         # updates of a cached partition are counted with it.
         self.accumulators: dict[tuple[int, int], Any] = {}
         self.broadcasts: dict[int, Any] = {}
+        # Those of each operator. They share broadcasts and the state of modules.
+        self.functions: list[Sequence[object]] = []
 
     def check_application(self, number: int, what: str) -> None:
         """Refuses an id from another context, which would name something else in this one."""
@@ -45,9 +48,12 @@ def begin(native: _native.Task) -> None:
     current = Running(native, _adopted[1])
 
 
-def native_mode() -> str:
-    """The setting `firesteel.python.native`."""
-    return current.environment.native_mode if current else "false"
+def note_functions(functions: Sequence[object]) -> str:
+    """Notes those of one more operator of the task. Returns `firesteel.python.native`."""
+    if current is None:
+        return "false"
+    current.functions.append(functions)
+    return current.environment.native_mode
 
 
 def end() -> None:

@@ -339,7 +339,8 @@ def compare(source, rng, batches, rows):
         warnings.simplefilter("ignore")
         # A module that is imported in sight of the compiler has its functions called differently.
         exec(rng.choice(["", "import math, operator, json, itertools\n"]) + source, namespace)
-    native = translate_steps(["map"], [namespace["f"]])[0].native
+    [(native, reason)] = translate_steps(["map"], [namespace["f"]])
+    assert reason is None or reason.__cause__ is None, f"{source}\nfails: {reason.__cause__!r}"
     answered = 0
     for _ in range(batches if native else 0):
         makers = [maker(rng)] * 3 if rng.random() < 0.4 else [maker(rng) for _ in range(3)]

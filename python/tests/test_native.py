@@ -169,6 +169,20 @@ def test_a_function_that_fills_its_own_table_sees_its_changes(sc):
     assert counted.collect() == list(range(2000))
 
 
+def test_a_change_that_another_operator_of_the_task_makes_is_seen(sc):
+    shared = sc.broadcast({})
+
+    def remember(n):
+        shared.value[n] = 1
+        return n
+
+    numbers = sc.range(5000, numSlices=1).map(remember)
+    assert numbers.coalesce(1).map(lambda n: shared.value.get(n, 0)).sum() == 5000
+    pairs = numbers.keyBy(lambda _: 0)
+    counts = pairs.aggregateByKey(0, lambda count, n: count + shared.value.get(n, 0), operator.add)
+    assert counts.collect() == [(0, 5000)]
+
+
 def test_a_list_that_is_in_two_records_stays_one_list(sc):
     def grow(pair):
         pair[1].append(0)
@@ -190,7 +204,7 @@ def test_a_list_that_is_in_two_records_stays_one_list(sc):
     ],
 )
 def test_a_native_fold_keeps_order_and_types_through_an_odd_value(sc, add, odd):
-    assert isinstance(translate_fold(None, add), _native.Fold)
+    assert isinstance(translate_fold([None, add]), _native.Fold)
     pairs = [(n % 7, (odd if n > 2500 and n % 3 == 0 else n, n / 10)) for n in range(3000)]
     expected = [
         (key, functools.reduce(add, (value for own, value in pairs if own == key)))

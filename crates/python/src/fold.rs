@@ -23,13 +23,15 @@ impl Aggregator for Functions {
 
     fn start(&self) -> Result<Folding> {
         with_python(|py| {
-            let (start, add, is_plus): (Option<_>, _, bool) = self.0.load(py)?.extract()?;
+            let functions = self.0.load(py)?;
+            let (start, add, is_plus): (Option<_>, _, bool) = functions.extract()?;
             Ok(Folding {
                 is_sum: is_plus && start.is_none(),
                 start,
                 add,
                 states: Column::default(),
-                warm_up: native::warm_up(py)?,
+                warm_up: native::warm_up(&functions)?,
+                functions: functions.unbind(),
                 translated: None,
             })
         })
@@ -37,6 +39,7 @@ impl Aggregator for Functions {
 }
 
 pub(crate) struct Folding {
+    functions: Py<PyAny>,
     start: Option<Py<PyAny>>,
     add: Py<PyAny>,
     is_sum: bool,
@@ -85,7 +88,7 @@ impl Folding {
     /// Hands the states to a translation of the functions, if there is one that takes them.
     fn translate(&mut self, py: Python<'_>) -> PyResult<()> {
         let translator = py.import("firesteel._translate")?;
-        let verdict = translator.call_method1("translate_fold", (&self.start, &self.add))?;
+        let verdict = translator.call_method1("translate_fold", (&self.functions,))?;
         let Some(mut fold) =
             verdict.cast::<native::Fold>().ok().and_then(|fold| fold.get().0.lock().take())
         else {

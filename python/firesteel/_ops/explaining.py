@@ -50,7 +50,7 @@ def _verdicts(trace: Trace) -> list[str]:
         return []
     kinds, arguments = [kind for kind, _ in trace.steps], trace.functions.load()
     if kinds == ["fold"]:
-        fold = _translate.translate_fold(*arguments[:2])
+        fold = _translate.translate_fold(arguments)
         return [f"CPython, since it {_words(fold)}" if isinstance(fold, Exception) else "native"]
     verdicts = []
     for native, reason in _translate.translate_steps(kinds, arguments):

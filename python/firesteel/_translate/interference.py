@@ -46,7 +46,7 @@ class Reach:
             each = waiting.pop()
             if id(each) not in self._seen and (gc.is_tracked(each) or type(each) is dict):
                 self._seen[id(each)] = each
-                waiting += self._referents(each)
+                waiting += self._referents(each) if gc.is_tracked(each) else ()
                 self._is_unbounded |= len(self._seen) > _MAX_OBJECTS
 
     def add_unreached(self, program: Program) -> None:
@@ -72,7 +72,7 @@ class Reach:
                 return []
         if isinstance(each, ModuleType | type):
             name = each.__name__ if isinstance(each, ModuleType) else each.__module__
-            if _is_library(name) or name.startswith("firesteel"):
+            if _is_library(name) or str(name).startswith("firesteel"):
                 return []
             own = [
                 value

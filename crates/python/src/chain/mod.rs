@@ -141,7 +141,7 @@ impl<B: Output> Operator for Chain<B> {
             let (kinds, all) =
                 (&self.steps.kinds, self.steps.functions.load(py)?.cast_into::<PyList>()?);
             let arguments = all.get_slice(all.len() - kinds.len(), all.len());
-            let untranslated = native::warm_up(py)?.map(|warm_up| Untranslated {
+            let untranslated = native::warm_up(&arguments)?.map(|warm_up| Untranslated {
                 kinds: kinds.clone(),
                 arguments: arguments.clone().into_any().unbind(),
                 copied_after: match kinds.last() {

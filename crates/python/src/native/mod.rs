@@ -19,10 +19,12 @@ pub(crate) use self::prefix::{Piece, Prefix};
 /// Translating takes about as long as CPython does for this many values, so a task starts there.
 const WARM_UP_VALUES: usize = 1024;
 
-/// How many values a task gives to CPython before it translates its functions, if it ever does.
-pub(crate) fn warm_up(py: Python<'_>) -> PyResult<Option<usize>> {
-    static MODE: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
-    let mode = MODE.import(py, "firesteel._task", "native_mode")?.call0()?;
+/// Makes an operator's functions known to the task. Returns how many values go to CPython before
+/// they are translated, if they ever are.
+pub(crate) fn warm_up(functions: &Bound<'_, PyAny>) -> PyResult<Option<usize>> {
+    static NOTE: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
+    let mode =
+        NOTE.import(functions.py(), "firesteel._task", "note_functions")?.call1((functions,))?;
     Ok(match mode.extract()? {
         "false" => None,
         "eager" => Some(0),
