@@ -183,6 +183,18 @@ def test_a_change_that_another_operator_of_the_task_makes_is_seen(sc):
     assert counts.collect() == [(0, 5000)]
 
 
+def test_a_list_that_an_inner_loop_fills_is_seen_to_grow_in_the_outer_one(sc):
+    def sizes(rows):
+        cells, seen = [], []
+        for row in rows:
+            for cell in row:
+                cells.append(cell)
+            seen.append(len(cells))
+        return seen
+
+    assert sc.parallelize([[[1, 2], [3]]]).map(sizes).collect() == [[2, 3]]
+
+
 def test_a_list_that_is_in_two_records_stays_one_list(sc):
     def grow(pair):
         pair[1].append(0)

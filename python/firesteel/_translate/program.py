@@ -188,8 +188,9 @@ class Program:
             raise Declined("changes a list that something else may refer to")
         contents = path.lists.get(own, UNUSABLE)
         path.lists[own] = self.joined(path, contents, Values(self.values(path, more)))
-        if isinstance(contents, Growing):
-            own.growing_in = own.growing_in or self.depth
+        depth = self.depth
+        while isinstance(contents, Growing):
+            own.growing_in, contents, depth = depth, contents.before, depth - 1
 
     def joined(self, path: Path, contents: Symbol, more: Symbol) -> Symbol:
         """One list after another."""

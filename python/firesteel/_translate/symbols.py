@@ -64,7 +64,9 @@ class NewList(Symbol):
     """
 
     def __init__(self, finish: str | None = None) -> None:
-        self.finish, self.is_frozen, self.growing_in = finish, False, 0
+        self.finish, self.is_frozen = finish, False
+        # The depth of the outermost loop that is open and adds to it, or 0.
+        self.growing_in = 0
 
 
 class Growing(Symbol):
