@@ -316,12 +316,12 @@ def helper(value, k=1):
 def check_builtin(name):
     """Calls one entry of the table with one to three arguments."""
     answered = 0
-    for count in (1, 2, 3):
-        call = Writer.call(name, list("abc"[:count]))
+    for given in (["a"], ["a", "b"], ["a", "b", "c"], ["a", "2"], ["a", "','", "1"]):
+        call = Writer.call(name, given)
         # Sets, ranges and iterators cannot be stored.
         for shown in (call, f"sorted({call})"):
             source = f"def f(record):\n    a, b, c = record\n    return {shown}"
-            answered += compare(source, random.Random(name), 100, 8)
+            answered += compare(source, random.Random(name), 60, 8)
     return answered
 
 
