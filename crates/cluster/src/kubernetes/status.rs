@@ -49,7 +49,7 @@ pub(super) fn exit(name: &str, pod: Option<&Pod>) -> Option<Exit> {
         (Some(end), _) => exit(format!("ended with code {} {}", end.exit_code, text(&end.message)).trim_end().into(), end.exit_code != 0),
         (_, Some(wait)) if HOPELESS.contains(&text(&wait.reason)) => {
             let (image, reason) = (&container?.image, text(&wait.reason));
-            exit(format!("cannot get or start the image {image} ({reason}): {}", text(&wait.message)), false)
+            exit(format!("cannot get or start the image {image} ({reason}): {}", text(&wait.message)), true)
         }
         _ if text(&status.phase) == "Failed" => exit("failed".into(), true),
         _ => None,
