@@ -22,7 +22,7 @@ use pyo3::Python;
 /// A run of `None` takes no bytes, so a few bytes may rightly stand for billions of values.
 fn values(column: &Column) -> usize {
     match column {
-        Column::Tuples(fields) => fields.iter().map(values).sum(),
+        Column::Tuples(fields) | Column::Named(_, fields) => fields.iter().map(values).sum(),
         Column::Lists(_, items) => column.len() + values(items),
         _ => column.len(),
     }

@@ -1,5 +1,6 @@
 """Pickles functions for tasks, and the records that the engine cannot encode by itself."""
 
+import functools
 import io
 import pickle
 import random
@@ -13,6 +14,7 @@ import cloudpickle
 from cloudpickle.cloudpickle import _DYNAMIC_CLASS_TRACKER_BY_ID, _get_or_create_tracker_id
 
 from firesteel import _native
+from firesteel._named_tuples import is_named_tuple
 
 # The length of cloudpickle's id for a class that it pickles by value.
 _ID_LENGTH = 32
@@ -118,6 +120,13 @@ def dump_record(record: object) -> tuple[bytes, list[bytes]]:
         pickler.used = []
 
 
+@functools.lru_cache(maxsize=256)
+def describe_named_tuple(kind: Any) -> tuple[str, bytes, list[bytes]] | None:
+    """The fields of a class of plain named tuples, and what `dump_record` makes of the class."""
+    is_plain = is_named_tuple(kind) and kind._fields
+    return (" ".join(kind._fields), *dump_record(kind)) if is_plain else None
+
+
 def define_class(definition: bytes) -> None:
     """Makes a class known to the records that name it."""
     class_id = definition[:_ID_LENGTH].decode()
@@ -142,3 +151,4 @@ def forget_classes(*, in_worker: bool) -> None:
     _in_worker = in_worker
     _state.records = None
     _defined.clear()
+    describe_named_tuple.cache_clear()

@@ -115,11 +115,14 @@ def small(function):
 
 def maker(rng, depth=0):
     """Makes values that have about the same shape."""
-    kind = rng.choice("iiifffssssjbBnm" + "llllttdd" * (depth < 2))
+    kind = rng.choice("iiifffssssjbBnm" + "llllttddp" * (depth < 2))
     if kind in "lt":
         item, length = maker(rng, depth + 1), rng.choice([None, None, 2])
         build = list if kind == "l" else tuple
         return lambda: build(item() for _ in range(length or rng.randrange(5)))
+    if kind == "p":
+        items = [maker(rng, depth + 1) for _ in Point._fields]
+        return lambda: Point(*(item() for item in items))
     if kind == "d":
         item = maker(rng, depth + 1)
         return lambda: {key: item() for key in rng.sample(["a", "b", "", 1], rng.randrange(4))}
@@ -241,6 +244,7 @@ class Writer:
             lambda: f"({rng.choice(TEMPLATES)!r} % {e()})",
             lambda: f"('%s-%s' % {rng.choice([e(), f'({e()}, {e()})'])})",
             lambda: f"'{{}} {{k:{rng.choice(SPECS)}}}'.format({e()}, k={e()})",
+            lambda: rng.choice([f"Point({e()}, {e()})", f"({e()}).x", "ORIGIN"]),
             lambda: f"Point({e()}, count={e()}).{rng.choice(['x', 'count', 'y'])}",
             lambda: f"isinstance({e()}, {rng.choice(['int', '(str, float)', 'tuple', 'dict'])})",
             lambda: f"helper({e()}{rng.choice(['', ', 2', ', k=b'])})",
@@ -316,7 +320,7 @@ def helper(value, k=1):
 def check_builtin(name):
     """Calls one entry of the table with one to three arguments."""
     answered = 0
-    for given in (["a"], ["a", "b"], ["a", "b", "c"], ["a", "2"], ["a", "','", "1"]):
+    for given in (["a"], ["a", "a"], ["a", "b"], ["a", "b", "c"], ["a", "2"], ["a", "','", "1"]):
         call = Writer.call(name, given)
         # Sets, ranges and iterators cannot be stored.
         for shown in (call, f"sorted({call})"):
@@ -335,6 +339,7 @@ def compare(source, rng, batches, rows):
     namespace = {"math": math, "operator": operator, "json": json, "itertools": itertools}
     namespace |= {"tame": tame, "helper": helper, "Point": Point, "SET": {1, "a", (1, 2), 2.5}}
     namespace |= {"TABLE": {"a": 1, 2: "two", (0, 1): [3], None: 0.5}, "ROW": [3, 1, 2]}
+    namespace |= {"ORIGIN": Point(0.0, (1, "a"))}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         # A module that is imported in sight of the compiler has its functions called differently.

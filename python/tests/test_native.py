@@ -70,6 +70,7 @@ def loops(numbers):
         (lambda line: list(words_of(line)), ["to be 2", ""]),
         (loops, [[3, 2, 1], []]),
         (lambda x: Pair(x, right=x + 1).right + Typed("a").size, [1, 2]),
+        (lambda x: [Pair(x.right, Typed(x.left))], [Pair("a", 1), Pair("b", 2)]),
         (lambda x: LEVELS.get(x, -1) if x not in {"a", "b"} else None, ["low", "a", "other"]),
         (lambda x: f"{x[0]:>5}|{x[1]:.2f}|{x!r}", [("a", 1.005)]),
         (lambda x: "{}-{:03d}".format(x, x), [5, -5]),  # noqa: UP032
@@ -122,6 +123,34 @@ def test_an_exception_waits_for_its_record_and_has_the_users_frame(sc):
     with pytest.raises(ZeroDivisionError) as caught:
         quotients.collect()
     assert "1 / n" in str(caught.value)
+
+
+def test_named_tuples_keep_their_class_through_every_operator(either_sc, tmp_path):
+    Sale = collections.namedtuple("Sale", "shop amount")
+    Twin = collections.namedtuple("Sale", "shop amount")
+    sales = [Sale(n % 3, n) for n in range(9)]
+    rdd = either_sc.range(9, numSlices=2).map(lambda n: Sale(n % 3, n)).cache()
+    rdd.saveAsPickleFile(str(tmp_path / "sales"))
+    keyed, few = rdd.keyBy(lambda sale: sale.amount), rdd.keyBy(lambda sale: sale.shop)
+    for same in (
+        rdd,
+        either_sc.pickleFile(str(tmp_path / "sales")),
+        rdd.distinct().sortBy(lambda sale: (sale.amount, sale)),
+        few.groupByKey().flatMap(lambda group: group[1]).sortBy(lambda sale: sale.amount),
+        keyed.leftOuterJoin(keyed.filter(lambda pair: pair[0] % 2))
+        .sortByKey()
+        .map(lambda pair: pair[1][1] or pair[1][0]),
+    ):
+        assert [(type(sale), sale) for sale in same.collect()] == [(Sale, sale) for sale in sales]
+    assert sorted(rdd.reduceByKey(operator.add).collect()) == [(0, 9), (1, 12), (2, 15)]
+    mixed = either_sc.parallelize([Sale(1, 2), Twin(1, 2), (1, 2)], 1).map(lambda sale: sale)
+    assert list(map(type, mixed.collect())) == [Sale, Twin, tuple] and mixed.distinct().count() == 1
+
+
+def test_a_list_in_a_named_tuple_that_cpython_changes_is_seen(sc):
+    box = Pair([], 0)
+    sizes = sc.range(2000, numSlices=1).map(lambda n: len((box, box)[n % 2][0]))
+    assert sizes.map(lambda size: box.left.append(0) or size).collect() == list(range(2000))
 
 
 def test_a_function_that_keeps_falling_back_still_gives_every_answer(sc):

@@ -34,4 +34,4 @@ pub use evaluate::Answers;
 pub use fold::Fold;
 pub use function::{Function, Statement};
 pub use steps::{Passed, Step, run_steps};
-pub use vector::{Builder, Kind, Lane, Members, Record, Sequence, Value, Vector};
+pub use vector::{Builder, Kind, Lane, Members, Record, Sequence, TupleClass, Value, Vector};

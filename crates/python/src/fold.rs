@@ -30,7 +30,7 @@ impl Aggregator for Functions {
                 start,
                 add,
                 states: Column::default(),
-                warm_up: native::warm_up(&functions)?,
+                warm_up: native::enrol(&functions)?,
                 functions: functions.unbind(),
                 translated: None,
             })
@@ -97,7 +97,7 @@ impl Folding {
         let mut typed = Column::default();
         (0..self.states.len())
             .try_for_each(|row| typed.push(&self.states.get(py, row)?, Hold::Object))?;
-        if flat_vector(&typed).and_then(|states| fold.resume(&states, typed.len())).is_some() {
+        if offer(&mut typed, |states| fold.resume(states, self.states.len())) {
             (self.states, self.translated) = (Column::default(), Some(fold));
         }
         Ok(())
@@ -114,11 +114,11 @@ impl Folding {
     /// Returns whether the translation has done some work. If it could not, it is dropped for good.
     fn try_translated(
         &mut self,
-        rows: &Column,
-        work: impl FnOnce(&mut firesteel_native::Fold, Vector) -> Option<()>,
+        rows: &mut Column,
+        work: impl FnOnce(&mut firesteel_native::Fold, &Vector) -> Option<()>,
     ) -> bool {
-        let is_done =
-            self.translated.as_mut().and_then(|fold| work(fold, flat_vector(rows)?)).is_some();
+        let offer = |fold| offer(rows, |vector| work(fold, vector));
+        let is_done = self.translated.as_mut().is_some_and(offer);
         if !is_done {
             self.take_states();
             self.translated = None;
@@ -153,9 +153,16 @@ impl Folding {
     }
 }
 
-fn flat_vector(column: &Column) -> Option<Vector> {
-    let copy = || column.gather(&Vec::from_iter(0..column.len() as u32));
-    column.is_flat().then(copy).and_then(import).map(|(vector, _)| vector)
+/// Returns whether the column is flat and `work` has taken it. If not, it is left as it was.
+fn offer(column: &mut Column, work: impl FnOnce(&Vector) -> Option<()>) -> bool {
+    let rows = column.len();
+    let flat = column.is_flat().then(|| std::mem::take(column));
+    let Some((vector, _)) = flat.and_then(import) else { return false };
+    let is_taken = work(&vector).is_some();
+    if !is_taken {
+        *column = export(vector, rows).expect("flat values are stored as they are");
+    }
+    is_taken
 }
 
 /// A first value becomes the state, so it must not be an object that its maker may use again.
@@ -175,7 +182,7 @@ impl Fold for Folding {
     type Values = Column;
     type States = Column;
 
-    fn update(&mut self, values: Column, ids: &[u32]) -> Result<()> {
+    fn update(&mut self, mut values: Column, ids: &[u32]) -> Result<()> {
         let done = if self.is_sum { self.sum_natively(&values, ids) } else { 0 };
         if done == ids.len() {
             return Ok(());
@@ -185,15 +192,15 @@ impl Fold for Folding {
         if self.warm_up.take_if(|left| *left == 0 && values.is_flat()).is_some() {
             with_python(|py| self.translate(py))?;
         }
-        if self.try_translated(&values, |fold, values| fold.update(&values, ids)) {
+        if self.try_translated(&mut values, |fold, values| fold.update(values, ids)) {
             return Ok(());
         }
         with_python(|py| self.call_functions(py, values, ids, done))
     }
 
-    fn resume(&mut self, states: Column) -> Result<()> {
+    fn resume(&mut self, mut states: Column) -> Result<()> {
         let count = states.len();
-        let is_done = self.try_translated(&states, |fold, states| fold.resume(&states, count));
+        let is_done = self.try_translated(&mut states, |fold, states| fold.resume(states, count));
         if is_done { Ok(()) } else { self.states.append(states) }
     }
 

@@ -7,6 +7,7 @@ import sys
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodDescriptorType, MethodType
 from typing import Any
 
+from firesteel._named_tuples import is_named_tuple
 from firesteel._translate import models, objects, syntax
 from firesteel._translate.frame import Frame
 from firesteel._translate.program import BUILTINS, Program
@@ -70,7 +71,7 @@ class Caller:
             )
         if type(real) is MethodType:
             return self.call(path, Known(real.__func__), [Known(real.__self__), *given], keywords)
-        if objects.is_named_tuple(real):
+        if is_named_tuple(real):
             return self.call(path, Known(real.__new__), [callee, *given], keywords)
         if not keywords and (result := self._call_special(path, real, given)):
             return result
@@ -80,13 +81,10 @@ class Caller:
 
     def _call_special(self, path: Path, real: Any, given: list[Symbol]) -> Symbol | None:
         program = self._program
-        if (
-            real is tuple.__new__
-            and len(given) == 2
-            and objects.is_named_tuple(syntax.known(given[0]))
-        ):
-            names = Known(" ".join(syntax.known(given[0])._fields))
-            return program.call(path, "<named>", given[1], names)
+        if real is tuple.__new__ and len(given) == 2 and is_named_tuple(syntax.known(given[0])):
+            kind = syntax.known(given[0])
+            sample = Known(tuple.__new__(kind, [None] * len(kind._fields)))
+            return program.call(path, "<named>", given[1], sample)
         if type(real) is MethodDescriptorType and real.__objclass__ is str and given:
             text = program.call(path, "<str>", given[0])
             return self._call_method(path, Method(text, real.__name__), given[1:], {})

@@ -10,11 +10,10 @@ from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType, ModuleType
 
 from firesteel._translate import bytecode, objects
-from firesteel._translate.program import Program
+from firesteel._translate.program import Program, containers
 from firesteel.broadcast import Broadcast
 
 _MAX_OBJECTS = 20_000
-_MUTABLE = (list, dict, set)
 _ANY_NAME = {"globals", "vars", "setattr", "exec", "eval", "__dict__"}
 _NAME_SETTERS = ("STORE_GLOBAL", "DELETE_GLOBAL", "STORE_ATTR", "DELETE_ATTR", "DELETE_DEREF")
 _LOADS = ("load", "peek", "global", "attribute")
@@ -105,17 +104,9 @@ class Reach:
 
     def spoils(self, program: Program) -> bool:
         """Whether it may change something that a program has assumed."""
-        assumed = list(_containers(program.assumed_objects)) if self._seen else []
+        assumed = list(containers(program.assumed_objects)) if self._seen else []
         return (
             self._is_unbounded
             or bool(self._names & program.assumed_names)
             or any(id(each) in self._seen for each in assumed)
         )
-
-
-def _containers(values: Iterable[object]) -> Iterator[object]:
-    for value in values:
-        if type(value) in _MUTABLE:
-            yield value
-        if type(value) in (*_MUTABLE, tuple) and gc.is_tracked(value):
-            yield from _containers(gc.get_referents(value))

@@ -1,7 +1,6 @@
 """What can be known of the objects that a function refers to, without running any of their code."""
 
 import os
-from collections import namedtuple
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -11,11 +10,6 @@ from firesteel.broadcast import Broadcast
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _DATA = (type(None), bool, int, float, str, bytes, tuple, list, dict, set, frozenset)
-_Model = namedtuple("_Model", "field")
-# What else a class that is made by `typing.NamedTuple`, or pickled, may have.
-_HARMLESS = {*vars(_Model), "__orig_bases__", "__slotnames__", "__firstlineno__"}
-_HARMLESS |= {"__static_attributes__", "__annotations__", "__annotate_func__", "__classdictcell__"}
-_HARMLESS |= {"__annotations_cache__", "__annotate__", "__dict__", "__weakref__"}
 
 
 def is_ours(code: CodeType) -> bool:
@@ -26,18 +20,6 @@ def is_ours(code: CodeType) -> bool:
 def is_data(value: object) -> bool:
     """Whether it is of exactly one of the built-in types that records are made of."""
     return type(value) in _DATA
-
-
-def is_named_tuple(kind: object) -> bool:
-    """Whether it is a class of named tuples that act as any other."""
-    if type(kind) is not type or kind.__bases__ != (tuple,) or "_fields" not in vars(kind):
-        return False
-    own: dict[str, Any] = dict(vars(kind))
-    getter, places = type(vars(_Model)["field"]), tuple(range(len(own["_fields"])))
-    return all(name in _HARMLESS for name in own if name.startswith("__")) and all(
-        type(own.get(name)) is getter and own[name].__get__(places) == place
-        for place, name in enumerate(own["_fields"])
-    )
 
 
 def function_of(program: Program, real: FunctionType) -> Function:

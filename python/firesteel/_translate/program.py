@@ -6,7 +6,7 @@ import contextlib
 import gc
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from types import CodeType
 from typing import Any
 
@@ -46,12 +46,19 @@ def _constant(value: object) -> _native.Constant:
     return _native.Constant(value)
 
 
-def holds_containers(value: object) -> bool:
-    """Whether something in a constant can be changed. CPython tracks only what holds containers."""
-    return gc.is_tracked(value) and any(
-        type(each) in (list, dict, set) or holds_containers(each)
-        for each in gc.get_referents(value)
-    )
+def containers(values: Iterable[object]) -> Iterator[object]:
+    """All that can be changed in some constants. CPython tracks only what holds containers."""
+    for value in values:
+        if type(value) in (list, dict, set):
+            yield value
+        yield from containers(_members(value))
+
+
+def _members(value: object) -> Iterable[object]:
+    if not gc.is_tracked(value):
+        return ()
+    # A named tuple refers to its class too.
+    return value if isinstance(value, tuple) else gc.get_referents(value)
 
 
 class Meanings:
@@ -149,7 +156,7 @@ class Program:
                 kind = type(symbol.value).__name__
                 raise Declined(f"uses a {kind} that is not made of plain values") from None
             self.assumed_objects.append(symbol.value)
-            if holds_containers(symbol.value):
+            if any(True for _ in containers(_members(symbol.value))):
                 self._sources[self._constants[id(symbol.value)]] = [symbol.value]
         return self._constants[id(symbol.value)]
 

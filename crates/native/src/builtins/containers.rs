@@ -19,11 +19,11 @@ pub(super) fn build_list(call: &mut Call, items: &[Vector]) -> Option<Vector> {
     Some(Vector::Sequence(tuples.with_kind(Kind::List)))
 }
 
-/// Gives a tuple's fields the names in a string.
+/// Gives tuples the class of a sample.
 pub(super) fn name_fields(_: &mut Call, arguments: &[Vector]) -> Option<Vector> {
-    let [Vector::Record(record), Vector::Strs(names)] = arguments else { return None };
-    let names = names.constant().filter(|names| names.split(' ').count() == record.width())?;
-    Some(Vector::Record(record.clone().named(Some(names.as_str().into()))))
+    let [Vector::Record(record), Vector::Record(sample)] = arguments else { return None };
+    let named = || Vector::Record(record.clone().of_class(sample.class()));
+    (record.width() == sample.width()).then(named)
 }
 
 /// The items of an iterable as a tuple, if there are so many.

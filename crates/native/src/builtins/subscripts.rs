@@ -77,7 +77,7 @@ pub(super) fn get(call: &mut Call, arguments: &[Vector]) -> Option<Vector> {
 pub(super) fn field(_: &mut Call, arguments: &[Vector]) -> Option<Vector> {
     let [Vector::Record(record), Vector::Strs(name)] = arguments else { return None };
     let name = name.constant()?;
-    Some(record.field(record.names()?.split(' ').position(|own| *name == own)?))
+    Some(record.field(record.class()?.fields().split(' ').position(|own| *name == own)?))
 }
 
 /// The characters from `start` to `end`, of a text that has `length` of them.

@@ -1,8 +1,10 @@
 //! Makes a vector from one value after another.
 
+use std::sync::Arc;
+
 use firesteel::Text;
 
-use super::{Kind, Mixed, Pick, Record, Sequence, Span, Vector};
+use super::{Kind, Mixed, Pick, Record, Sequence, Span, TupleClass, Vector};
 
 /// Wider tuples are kept as containers of any length.
 const MAX_FIELDS: usize = 32;
@@ -34,7 +36,7 @@ enum Part {
     Floats(Vec<f64>),
     Strs(Vec<Text>),
     Bytes(Vec<Text>),
-    Tuples(usize, Vec<Builder>),
+    Tuples(usize, Vec<Builder>, Option<Arc<dyn TupleClass>>),
     Many(Kind, Vec<Span>, Box<Builder>),
 }
 
@@ -112,9 +114,19 @@ impl Builder {
         if width > MAX_FIELDS {
             return self.many(Kind::Tuple, |items| (0..width).try_for_each(|_| field(items)));
         }
+        self.record(None, width, field)
+    }
+
+    /// Adds a named tuple of a class, or with None a plain one.
+    pub fn record(
+        &mut self,
+        class: Option<Arc<dyn TupleClass>>,
+        width: usize,
+        mut field: impl FnMut(&mut Self) -> Option<()>,
+    ) -> Option<()> {
         let mut outcome = Some(());
-        let new = || Part::Tuples(0, (0..width).map(|_| Self::default()).collect());
-        add!(self, Part::Tuples(rows, fields) if fields.len() == width, new(), {
+        let new = || Part::Tuples(0, (0..width).map(|_| Self::default()).collect(), class.clone());
+        add!(self, Part::Tuples(rows, fields, own) if fields.len() == width && *own == class, new(), {
             for values in fields {
                 outcome = values.row(|values| outcome.and_then(|()| field(values)));
             }
@@ -157,8 +169,8 @@ impl Part {
             Self::Floats(values) => values.into(),
             Self::Strs(values) => values.into(),
             Self::Bytes(values) => Vector::Bytes(values.into()),
-            Self::Tuples(_, fields) => {
-                Vector::Record(Record::new(fields.into_iter().map(Builder::finish)))
+            Self::Tuples(_, fields, class) => {
+                Vector::Record(Record::new(fields.into_iter().map(Builder::finish)).of_class(class))
             }
             Self::Many(kind, spans, items) => {
                 Vector::Sequence(Sequence::new(kind, spans, items.finish()))

@@ -20,7 +20,7 @@ pub(crate) use self::index::Key;
 pub(crate) use self::lane::Cell;
 pub use self::lane::Lane;
 pub(crate) use self::pick::{Pick, merge, pick};
-pub use self::record::Record;
+pub use self::record::{Record, TupleClass};
 pub use self::sequence::{Kind, Sequence};
 pub(crate) use self::sequence::{MAX_ITEMS, Span};
 pub(crate) use self::value::exact_float;

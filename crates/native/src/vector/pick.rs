@@ -121,7 +121,7 @@ fn pick_alike(like: &Vector, parts: &[Vector], picks: &[Pick]) -> Vector {
                 };
                 pick(&Vec::from_iter(parts.iter().map(|part| of(part).unwrap_or_default())), &picks)
             };
-            Vector::Record(Record::new((0..first.width()).map(field)).named(first.names()))
+            Vector::Record(Record::new((0..first.width()).map(field)).of_class(first.class()))
         }
         Vector::Sequence(_) => Vector::Sequence(pick_sequences(parts, picks, rows_of!(Sequence))),
         Vector::Mixed(_) => unreachable!("mixed parts have been taken apart"),

@@ -1,8 +1,31 @@
 //! Tuples of one length, and named tuples of one class.
 
+use std::any::Any;
+use std::fmt;
 use std::sync::Arc;
 
 use super::{Lane, Members, Vector};
+
+/// A class of named tuples. The evaluator only carries it along.
+pub trait TupleClass: Any + Send + Sync {
+    /// The names of the fields, with spaces between them.
+    fn fields(&self) -> &str;
+
+    /// What tells it from other classes.
+    fn id(&self) -> &[u8];
+}
+
+impl PartialEq for dyn TupleClass {
+    fn eq(&self, other: &Self) -> bool {
+        self.id() == other.id() && self.fields() == other.fields()
+    }
+}
+
+impl fmt::Debug for dyn TupleClass {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.fields())
+    }
+}
 
 /// A vector for each field. Most functions read few, so a field is gathered only when it is read.
 #[derive(Clone, Debug)]
@@ -10,26 +33,28 @@ pub struct Record {
     fields: Arc<[Vector]>,
     /// Where each row is in the fields, if not in its own place.
     selection: Option<Lane<u32>>,
-    /// The names of a named tuple's fields, with spaces between them.
-    names: Option<Arc<str>>,
+    class: Option<Arc<dyn TupleClass>>,
 }
 
 impl Record {
     /// Plain tuples.
     pub fn new(fields: impl IntoIterator<Item = Vector>) -> Self {
-        Self { fields: fields.into_iter().collect(), selection: None, names: None }
+        Self { fields: fields.into_iter().collect(), selection: None, class: None }
     }
 
-    pub(crate) fn named(self, names: Option<Arc<str>>) -> Self {
-        Self { names, ..self }
+    /// The same values as named tuples of a class with as many fields, or with None as plain ones.
+    #[must_use]
+    pub fn of_class(self, class: Option<Arc<dyn TupleClass>>) -> Self {
+        Self { class, ..self }
     }
 
-    pub(crate) fn names(&self) -> Option<Arc<str>> {
-        self.names.clone()
+    /// The class, if these are named tuples.
+    pub fn class(&self) -> Option<Arc<dyn TupleClass>> {
+        self.class.clone()
     }
 
     pub(crate) fn is_named(&self) -> bool {
-        self.names.is_some()
+        self.class.is_some()
     }
 
     /// The number of fields.
@@ -72,6 +97,6 @@ impl Record {
     }
 
     pub(super) fn has_shape_of(&self, other: &Self) -> bool {
-        self.width() == other.width() && self.names == other.names
+        self.width() == other.width() && self.class == other.class
     }
 }

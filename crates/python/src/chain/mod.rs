@@ -71,8 +71,8 @@ pub(crate) trait Output: Batch {
 
     fn truncate(&mut self, length: usize);
 
-    /// A whole batch of records, if it has the right shape.
-    fn of(records: Column) -> Result<Self, Column>;
+    /// Takes a whole batch of records, if it has the right shape.
+    fn take(records: &mut Column) -> Option<Self>;
 }
 
 impl Output for Column {
@@ -85,8 +85,8 @@ impl Output for Column {
         self.truncate(length);
     }
 
-    fn of(records: Column) -> Result<Self, Column> {
-        Ok(records)
+    fn take(records: &mut Column) -> Option<Self> {
+        Some(std::mem::take(records))
     }
 }
 
@@ -119,8 +119,8 @@ impl Output for Pairs<Column, Column> {
         self.values.truncate(length);
     }
 
-    fn of(records: Column) -> Result<Self, Column> {
-        records.try_into_pairs()
+    fn take(records: &mut Column) -> Option<Self> {
+        records.take_pairs()
     }
 }
 
@@ -141,7 +141,7 @@ impl<B: Output> Operator for Chain<B> {
             let (kinds, all) =
                 (&self.steps.kinds, self.steps.functions.load(py)?.cast_into::<PyList>()?);
             let arguments = all.get_slice(all.len() - kinds.len(), all.len());
-            let untranslated = native::warm_up(&arguments)?.map(|warm_up| Untranslated {
+            let untranslated = native::enrol(&arguments)?.map(|warm_up| Untranslated {
                 kinds: kinds.clone(),
                 arguments: arguments.clone().into_any().unbind(),
                 copied_after: match kinds.last() {
@@ -181,13 +181,14 @@ fn fill<B: Output>(
     for rows in 0..want {
         let record = match pipeline.next(py)? {
             Some(Next::Record(record)) => record,
-            Some(Next::Batch) if rows == 0 => match B::of(pipeline.take_batch()) {
-                Ok(whole) => {
+            Some(Next::Batch) if rows == 0 => {
+                if let Some(whole) = pipeline.take_batch(B::take) {
                     *batch = whole;
                     break;
                 }
-                Err(records) => pipeline.put_back(py, records)?,
-            },
+                let Some(first) = pipeline.next_record(py)? else { break };
+                first
+            }
             Some(Next::Batch) | None => break,
         };
         if !batch.add(record, hold).inspect_err(|_| batch.truncate(rows))? {

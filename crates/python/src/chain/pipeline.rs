@@ -68,29 +68,24 @@ impl Pipeline {
         loop {
             count += match self.next(py)? {
                 Some(Next::Record(_)) => 1,
-                Some(Next::Batch) => self.take_batch().len() as u64,
+                Some(Next::Batch) => self.take_batch(|batch| Some(batch.len() as u64)).unwrap_or(0),
                 None => return Ok(count),
             };
         }
     }
 
-    /// The batch that [`next`](Self::next) has announced.
-    pub(super) fn take_batch(&mut self) -> Column {
-        self.rows.as_mut().map(Rows::take_batch).unwrap_or_default()
+    /// Offers `take` the batch that [`next`](Self::next) has announced.
+    pub(super) fn take_batch<B>(
+        &mut self,
+        take: impl FnOnce(&mut Column) -> Option<B>,
+    ) -> Option<B> {
+        self.rows.as_mut()?.take_batch(take)
     }
 
-    /// Has the batch that was just taken read a row at a time, and returns the first.
-    pub(super) fn put_back<'py>(
+    pub(super) fn next_record<'py>(
         &mut self,
         py: Python<'py>,
-        records: Column,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let first = records.get(py, 0);
-        self.rows.iter_mut().zip([records]).for_each(|(rows, records)| rows.put_back(records, 1));
-        first
-    }
-
-    fn next_record<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
         match (self.next(py)?, &mut self.rows) {
             (Some(Next::Record(record)), _) => Ok(Some(record)),
             (Some(Next::Batch), Some(rows)) => rows.next(py),

@@ -57,18 +57,17 @@ impl Rows {
         self.unread.next().map(|row| self.current.records.get(py, row)).transpose()
     }
 
-    pub(super) fn take_batch(&mut self) -> Column {
-        self.unread = 0..0;
-        std::mem::take(&mut self.current.records)
-    }
-
-    pub(super) fn put_back(&mut self, records: Column, read: usize) {
-        (self.unread, self.current.records) = (read..records.len(), records);
+    /// The batch counts as read, unless `take` declines it.
+    pub(super) fn take_batch<B>(
+        &mut self,
+        take: impl FnOnce(&mut Column) -> Option<B>,
+    ) -> Option<B> {
+        take(&mut self.current.records).inspect(|_| self.unread = 0..0)
     }
 
     #[inline(never)]
     fn refill(&mut self, py: Python<'_>) -> PyResult<()> {
-        drop(self.take_batch());
+        (self.unread, self.current.records) = (0..0, Column::default());
         while self.unread.is_empty() {
             if let Some(piece) = self.waiting.pop_front() {
                 (self.unread, self.current) = (0..piece.records.len(), piece);

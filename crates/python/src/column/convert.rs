@@ -6,7 +6,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyList, PyString, PyTuple};
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Ends};
+use super::class::instance;
+use super::{Class, Column, Ends};
 use crate::errors::OrRaise;
 use crate::raw;
 
@@ -79,17 +80,10 @@ impl Column {
     fn push_nested(&mut self, value: &Bound<'_, PyAny>, hold: Hold, depth: u32) -> PyResult<bool> {
         match self {
             Self::Tuples(fields) => {
-                let tuple = value.cast_exact::<PyTuple>().ok();
-                let Some(tuple) = tuple.filter(|tuple| tuple.len() == fields.len()) else {
-                    return Ok(false);
-                };
-                for (field, item) in fields.iter_mut().zip(tuple.as_slice()) {
-                    if !field.push_at(item, hold, depth + 1)? {
-                        return Ok(false);
-                    }
-                }
-                Ok(true)
+                let items = value.cast_exact::<PyTuple>().ok().map(PyTupleMethods::as_slice);
+                push_fields(fields, items, hold, depth)
             }
+            Self::Named(class, fields) => push_fields(fields, class.items(value), hold, depth),
             Self::Lists(ends, items) => {
                 let Ok(list) = value.cast_exact::<PyList>() else { return Ok(false) };
                 for item in list {
@@ -107,6 +101,8 @@ impl Column {
 
     fn shaped_for(value: &Bound<'_, PyAny>, hold: Hold, depth: u32) -> Self {
         let tuple = value.cast_exact::<PyTuple>().ok().filter(|_| depth < MAX_DEPTH);
+        let may_copy = hold != Hold::Object && depth < MAX_DEPTH;
+        let empty = |fields| std::iter::repeat_with(Self::default).take(fields).collect();
         if value.is_exact_instance_of::<PyInt>() {
             Self::Ints(Vec::new())
         } else if value.is_exact_instance_of::<PyFloat>() {
@@ -114,12 +110,12 @@ impl Column {
         } else if value.is_exact_instance_of::<PyString>() {
             Self::Strs(Vec::new())
         } else if let Some(fields @ 1..=MAX_FIELDS) = tuple.map(|tuple| tuple.len()) {
-            Self::Tuples(std::iter::repeat_with(Self::default).take(fields).collect())
-        } else if value.is_exact_instance_of::<PyList>()
-            && hold != Hold::Object
-            && depth < MAX_DEPTH
-        {
+            Self::Tuples(empty(fields))
+        } else if may_copy && value.is_exact_instance_of::<PyList>() {
             Self::Lists(Ends::default(), Box::default())
+        } else if may_copy && let Some(class) = Class::of(value) {
+            let fields = empty(class.width());
+            Self::Named(class, fields)
         } else {
             Self::default()
         }
@@ -128,7 +124,9 @@ impl Column {
     /// Drops the rows from `length` on, and the fields of a row that was only partly pushed.
     pub(crate) fn truncate(&mut self, length: usize) {
         match self {
-            Self::Tuples(fields) => fields.iter_mut().for_each(|field| field.truncate(length)),
+            Self::Tuples(fields) | Self::Named(_, fields) => {
+                fields.iter_mut().for_each(|field| field.truncate(length))
+            }
             Self::Lists(ends, items) => {
                 ends.0.truncate(length);
                 items.truncate(ends.total());
@@ -160,6 +158,10 @@ impl Column {
                 }
                 _ => Ok(PyTuple::new(py, fields.iter().map(|field| Cell(field, row)))?.into_any()),
             },
+            Self::Named(class, fields) => {
+                let items = PyTuple::new(py, fields.iter().map(|field| Cell(field, row)))?;
+                instance(class.load(py)?, items)
+            }
             Self::Lists(ends, items) => {
                 Ok(PyList::new(py, ends.range(row).map(|row| Cell(items, row)))?.into_any())
             }
@@ -185,27 +187,42 @@ impl Column {
         Ok(column)
     }
 
-    /// The rows as pairs, if that takes no work.
-    pub(crate) fn try_into_pairs(self) -> Result<Pairs<Self, Self>, Self> {
-        match self {
-            Self::Tuples(mut fields) if fields.len() == 2 => {
-                Ok(Pairs { values: fields.swap_remove(1), keys: fields.swap_remove(0) })
-            }
-            other => Err(other),
-        }
+    /// Takes out the rows as pairs, if that takes no work.
+    pub(crate) fn take_pairs(&mut self) -> Option<Pairs<Self, Self>> {
+        let (Self::Tuples(fields) | Self::Named(_, fields)) = self else { return None };
+        let [keys, values] = &mut fields[..] else { return None };
+        Some(Pairs { keys: std::mem::take(keys), values: std::mem::take(values) })
     }
 
-    pub(crate) fn into_pairs(self, py: Python<'_>) -> PyResult<Pairs<Self, Self>> {
-        self.try_into_pairs().or_else(|other| {
-            let mut pairs = Pairs::<Self, Self>::default();
-            for row in 0..other.len() {
-                let (key, value) = unpack_pair(other.get(py, row)?)?;
-                pairs.keys.push(&key, Hold::Object)?;
-                pairs.values.push(&value, Hold::Copy)?;
-            }
-            Ok(pairs)
-        })
+    pub(crate) fn into_pairs(mut self, py: Python<'_>) -> PyResult<Pairs<Self, Self>> {
+        if let Some(pairs) = self.take_pairs() {
+            return Ok(pairs);
+        }
+        let mut pairs = Pairs::<Self, Self>::default();
+        for row in 0..self.len() {
+            let (key, value) = unpack_pair(self.get(py, row)?)?;
+            pairs.keys.push(&key, Hold::Object)?;
+            pairs.values.push(&value, Hold::Copy)?;
+        }
+        Ok(pairs)
     }
+}
+
+/// Returns false if there are no items, or not one for each field, or if one was refused.
+#[inline(always)]
+fn push_fields(
+    fields: &mut [Column],
+    items: Option<&[Bound<'_, PyAny>]>,
+    hold: Hold,
+    depth: u32,
+) -> PyResult<bool> {
+    let Some(items) = items.filter(|items| items.len() == fields.len()) else { return Ok(false) };
+    for (field, item) in fields.iter_mut().zip(items) {
+        if !field.push_at(item, hold, depth + 1)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// Lets PyO3 fill a list or a tuple straight from a column.

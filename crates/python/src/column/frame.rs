@@ -5,8 +5,9 @@
 use firesteel::front::Batch;
 use firesteel::{Result, Text};
 
-use super::reader::{Reader, damaged, write_count, write_counted};
-use super::{Column, Ends, Packed};
+use super::class::{read_definitions, write_definitions};
+use super::reader::{Reader, damaged, write_count};
+use super::{Class, Column, Ends, Packed};
 use crate::errors::with_python;
 
 const NONES: u8 = 0;
@@ -16,6 +17,7 @@ const STRS: u8 = 3;
 const TUPLES: u8 = 4;
 const LISTS: u8 = 5;
 const PACKED: u8 = 6;
+const NAMED: u8 = 7;
 
 /// Operators nest columns too, so this is far above the depth of any one value.
 pub(super) const MAX_DEPTH: u32 = 4096;
@@ -49,6 +51,11 @@ fn encode_level(column: &Column, rows: &[u32], out: &mut Vec<u8>) -> Result<()> 
             write_count(fields.len(), out);
             fields.iter().try_for_each(|field| encode_level(field, rows, out))?;
         }
+        Column::Named(class, fields) => {
+            out.push(NAMED);
+            class.write(out);
+            fields.iter().try_for_each(|field| encode_level(field, rows, out))?;
+        }
         Column::Lists(ends, items) => {
             out.push(LISTS);
             write_ints(ends.lengths(rows).map(|length| length as i64), out);
@@ -56,8 +63,7 @@ fn encode_level(column: &Column, rows: &[u32], out: &mut Vec<u8>) -> Result<()> 
         }
         Column::Packed(packed) => {
             out.push(PACKED);
-            write_count(packed.classes.len(), out);
-            packed.classes.iter().for_each(|class| write_counted(class, out));
+            write_definitions(&packed.classes, out);
             write_ints(packed.ends.lengths(rows).map(|length| length as i64), out);
             picked().for_each(|row| out.extend_from_slice(packed.row(row)));
         }
@@ -138,14 +144,18 @@ fn decode_level(reader: &mut Reader<'_>, rows: usize, depth: u32) -> Result<Colu
             let fields = (0..reader.count()?.max(1)).map(|_| decode_level(reader, rows, depth + 1));
             Column::Tuples(fields.collect::<Result<_>>()?)
         }
+        [NAMED] => {
+            let class = Class::read(reader)?;
+            let fields = (0..class.width()).map(|_| decode_level(reader, rows, depth + 1));
+            Column::Named(class.into(), fields.collect::<Result<_>>()?)
+        }
         [LISTS] => {
             let ends = read_ends(reader, rows)?;
             let items = decode_level(reader, ends.total(), depth + 1)?;
             Column::Lists(ends, Box::new(items))
         }
         [PACKED] => {
-            let classes = (0..reader.count()?).map(|_| reader.counted().map(Into::into));
-            let (classes, ends) = (classes.collect::<Result<_>>()?, read_ends(reader, rows)?);
+            let (classes, ends) = (read_definitions(reader)?, read_ends(reader, rows)?);
             Column::Packed(Packed::new(reader.take(ends.total())?.to_vec(), ends, classes))
         }
         _ => return Err(damaged()),

@@ -105,13 +105,19 @@ impl Column {
             Self::Tuples(fields) => {
                 Self::Tuples(fields.iter().map(Self::key_shape).collect::<Option<_>>()?)
             }
+            Self::Named(class, fields) => {
+                let fields = fields.iter().map(Self::key_shape).collect::<Option<_>>()?;
+                Self::Named(class.clone(), fields)
+            }
             Self::Lists(..) | Self::Packed(_) | Self::Objects(_) => return None,
         })
     }
 
     fn has_key_shape_of(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Tuples(ours), Self::Tuples(theirs)) => {
+            (Self::Named(ours, _), Self::Named(theirs, _)) if ours != theirs => false,
+            (Self::Tuples(ours), Self::Tuples(theirs))
+            | (Self::Named(_, ours), Self::Named(_, theirs)) => {
                 ours.len() == theirs.len()
                     && ours.iter().zip(theirs).all(|(a, b)| a.has_key_shape_of(b))
             }
@@ -134,7 +140,7 @@ impl Column {
             Self::Ints(ints) => add(hashes, ints.iter()),
             Self::Floats(floats) => add(hashes, floats.iter().map(|&float| mix(float_key(float)))),
             Self::Strs(strs) => add(hashes, strs.iter()),
-            Self::Tuples(fields) => {
+            Self::Tuples(fields) | Self::Named(_, fields) => {
                 fields.iter().try_for_each(|field| field.add_table_hashes(hashes))?
             }
             general => {
@@ -153,7 +159,8 @@ impl Column {
             (Self::Floats(ours), Self::Floats(theirs)) => {
                 Ok(float_key(ours[row]) == float_key(theirs[other_row]))
             }
-            (Self::Tuples(ours), Self::Tuples(theirs)) => {
+            (Self::Tuples(ours), Self::Tuples(theirs))
+            | (Self::Named(_, ours), Self::Named(_, theirs)) => {
                 let mut fields = ours.iter().zip(theirs);
                 fields.try_fold(true, |same, (a, b)| Ok(same && a.equals(row, b, other_row)?))
             }
@@ -187,7 +194,7 @@ impl HashKeys for Column {
     fn stable_hashes(&self, out: &mut Vec<i64>) -> Result<()> {
         match self {
             Self::Ints(ints) => out.extend(ints.iter().map(|&int| int_hash(int))),
-            Self::Tuples(fields) => {
+            Self::Tuples(fields) | Self::Named(_, fields) => {
                 let (mut tuples, mut items) = (vec![TUPLE_SEED; self.len()], Vec::new());
                 for field in fields {
                     field.stable_hashes(&mut items)?;
@@ -221,7 +228,8 @@ impl HashKeys for Column {
             (Self::Ints(ours), Self::Ints(theirs)) => ours.push(theirs[row]),
             (Self::Floats(ours), Self::Floats(theirs)) => ours.push(theirs[row]),
             (Self::Strs(ours), Self::Strs(theirs)) => ours.push(theirs[row].clone()),
-            (Self::Tuples(ours), Self::Tuples(theirs)) => {
+            (Self::Tuples(ours), Self::Tuples(theirs))
+            | (Self::Named(_, ours), Self::Named(_, theirs)) => {
                 ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| ours.push_copy(theirs, row));
             }
             (Self::Objects(ours), Self::Objects(theirs)) => {

@@ -5,6 +5,7 @@
 //! without the interpreter. The first value of another shape turns the column, or just one field
 //! of it, into the general form.
 
+mod class;
 mod convert;
 mod frame;
 mod groups;
@@ -14,10 +15,13 @@ mod packed;
 mod plain;
 mod reader;
 
+use std::sync::Arc;
+
 use firesteel::front::{Batch, Optional, Pairs, Records};
 use firesteel::{Result, Text};
 use pyo3::prelude::*;
 
+pub(crate) use self::class::Class;
 pub(crate) use self::convert::{Hold, MAX_DEPTH, as_int, as_str, is_immutable, unpack_pair};
 pub(crate) use self::keys::portable_hash;
 pub(crate) use self::packed::Packed;
@@ -31,6 +35,8 @@ pub(crate) enum Column {
     Strs(Vec<Text>),
     /// One column for each field, of which there is at least one.
     Tuples(Vec<Column>),
+    /// The same, for named tuples.
+    Named(Arc<Class>, Vec<Column>),
     Lists(Ends, Box<Column>),
     /// Anything, as bytes. Each read makes fresh objects.
     Packed(Packed),
@@ -97,7 +103,7 @@ impl Column {
     pub(crate) fn has_objects(&self) -> bool {
         match self {
             Self::Objects(_) => true,
-            Self::Tuples(fields) => fields.iter().any(Self::has_objects),
+            Self::Tuples(fields) | Self::Named(_, fields) => fields.iter().any(Self::has_objects),
             Self::Lists(_, items) => items.has_objects(),
             _ => false,
         }
@@ -106,10 +112,14 @@ impl Column {
     /// Whether it has nothing but None, numbers, strings and tuples of those.
     pub(crate) fn is_flat(&self) -> bool {
         match self {
-            Self::Tuples(fields) => fields.iter().all(Self::is_flat),
+            Self::Tuples(fields) | Self::Named(_, fields) => fields.iter().all(Self::is_flat),
             Self::Lists(..) | Self::Packed(_) | Self::Objects(_) => false,
             _ => true,
         }
+    }
+
+    pub(crate) fn copy(&self) -> Self {
+        self.gather(&Vec::from_iter(0..self.len() as u32))
     }
 
     /// Turns the column into the general form that can take any value.
@@ -133,7 +143,7 @@ impl Batch for Column {
             Self::Ints(values) => values.len(),
             Self::Floats(values) => values.len(),
             Self::Strs(values) => values.len(),
-            Self::Tuples(fields) => fields[0].len(),
+            Self::Tuples(fields) | Self::Named(_, fields) => fields[0].len(),
             Self::Lists(ends, _) => ends.0.len(),
             Self::Packed(packed) => packed.len(),
             Self::Objects(objects) => objects.len(),
@@ -148,6 +158,9 @@ impl Batch for Column {
             Self::Strs(values) => Self::Strs(values.split_off(at)),
             Self::Tuples(fields) => {
                 Self::Tuples(fields.iter_mut().map(|f| f.split_off(at)).collect())
+            }
+            Self::Named(class, fields) => {
+                Self::Named(class.clone(), fields.iter_mut().map(|f| f.split_off(at)).collect())
             }
             Self::Lists(ends, items) => {
                 let items = items.split_off(ends.start(at));
@@ -167,6 +180,9 @@ impl Batch for Column {
             (Self::Floats(values), Self::Floats(more)) => values.extend(more),
             (Self::Strs(values), Self::Strs(more)) => values.extend(more),
             (Self::Tuples(fields), Self::Tuples(more)) if fields.len() == more.len() => {
+                fields.iter_mut().zip(more).try_for_each(|(field, more)| field.append(more))?;
+            }
+            (Self::Named(class, fields), Self::Named(other, more)) if *class == other => {
                 fields.iter_mut().zip(more).try_for_each(|(field, more)| field.append(more))?;
             }
             (Self::Lists(ends, items), Self::Lists(more_ends, more)) => {
@@ -196,6 +212,9 @@ impl Records for Column {
             Self::Floats(values) => Self::Floats(values.gather(rows)),
             Self::Strs(values) => Self::Strs(values.gather(rows)),
             Self::Tuples(fields) => Self::Tuples(fields.iter().map(|f| f.gather(rows)).collect()),
+            Self::Named(class, fields) => {
+                Self::Named(class.clone(), fields.iter().map(|f| f.gather(rows)).collect())
+            }
             Self::Lists(ends, items) => Self::Lists(
                 Ends::from_lengths(ends.lengths(rows)),
                 Box::new(items.gather(&ends.parts(rows))),

@@ -21,7 +21,7 @@ impl Column {
     fn is_ordered(&self) -> bool {
         match self {
             Self::Ints(_) | Self::Floats(_) | Self::Strs(_) => true,
-            Self::Tuples(fields) => fields.iter().all(Self::is_ordered),
+            Self::Tuples(fields) | Self::Named(_, fields) => fields.iter().all(Self::is_ordered),
             Self::Lists(_, items) => items.is_ordered(),
             Self::Nones(_) | Self::Packed(_) | Self::Objects(_) => false,
         }
@@ -36,7 +36,7 @@ impl Column {
                 Some(float_rank(a[row]).cmp(&float_rank(b[other_row])))
             }
             (Self::Strs(a), Self::Strs(b)) => Some(a[row].cmp(&b[other_row])),
-            (Self::Tuples(a), Self::Tuples(b)) => {
+            (Self::Tuples(a) | Self::Named(_, a), Self::Tuples(b) | Self::Named(_, b)) => {
                 let mut fields = a.iter().zip(b).map(|(a, b)| a.compare(row, b, other_row));
                 fields.find(|order| *order != undecided).unwrap_or(Some(a.len().cmp(&b.len())))
             }

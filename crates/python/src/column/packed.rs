@@ -15,6 +15,7 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
+use super::class::{define, instance, unpickle};
 use super::convert::{MAX_DEPTH, as_int, as_str};
 use super::reader::{Reader, damaged, write_count, write_counted};
 use super::{Column, Ends};
@@ -34,6 +35,7 @@ pub(super) const DICT: u8 = 9;
 const ARRAY: u8 = 10;
 const ARRAY_SCALAR: u8 = 11;
 const PICKLE: u8 = 12;
+const NAMED_TUPLE: u8 = 13;
 
 /// The numpy types that are written here, in the notation of the `struct` module.
 const ARRAY_FORMATS: &[u8] = b"?bBhHiIlLqQefd";
@@ -141,6 +143,12 @@ impl Packed {
                 self.open(TUPLE, fields.len());
                 fields.iter().for_each(|field| self.write_cell(field, row));
             }
+            Column::Named(class, fields) => {
+                class.definitions.iter().for_each(|definition| self.add_class(definition));
+                self.write_blob(NAMED_TUPLE, &class.pickle);
+                write_count(fields.len(), &mut self.bytes);
+                fields.iter().for_each(|field| self.write_cell(field, row));
+            }
             Column::Lists(ends, items) => {
                 self.open(LIST, ends.range(row).len());
                 ends.range(row).for_each(|item| self.write_cell(items, item));
@@ -219,10 +227,8 @@ impl Packed {
     }
 
     pub(super) fn get<'py>(&self, py: Python<'py>, row: usize) -> PyResult<Bound<'py, PyAny>> {
-        static DEFINE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        if !self.classes.is_empty() && !self.are_classes_defined.load(Ordering::Relaxed) {
-            let define = DEFINE.import(py, "firesteel._pickling", "define_class")?;
-            self.classes.iter().try_for_each(|class| define.call1((&**class,)).map(drop))?;
+        if !self.are_classes_defined.load(Ordering::Relaxed) {
+            define(py, &self.classes)?;
             self.are_classes_defined.store(true, Ordering::Relaxed);
         }
         read_value(py, &mut Reader(self.row(row)), 0)
@@ -234,7 +240,6 @@ fn read_value<'py>(
     reader: &mut Reader<'_>,
     depth: u32,
 ) -> PyResult<Bound<'py, PyAny>> {
-    static LOADS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let [tag] = reader.array().or_raise()?;
     let items = |reader: &mut Reader<'_>| -> PyResult<Vec<_>> {
         (0..reader.count().or_raise()?).map(|_| read_value(py, reader, depth + 1)).collect()
@@ -261,7 +266,11 @@ fn read_value<'py>(
         }
         ARRAY => read_array(py, reader)?,
         ARRAY_SCALAR => read_array(py, reader)?.get_item(())?,
-        PICKLE => LOADS.import(py, "pickle", "loads")?.call1((reader.counted().or_raise()?,))?,
+        PICKLE => unpickle(py, reader.counted().or_raise()?)?,
+        NAMED_TUPLE => {
+            let class = unpickle(py, reader.counted().or_raise()?)?;
+            instance(&class, PyTuple::new(py, items(reader)?)?)?
+        }
         _ => return Err(damaged()).or_raise(),
     })
 }

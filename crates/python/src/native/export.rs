@@ -1,40 +1,43 @@
 //! Vectors as columns.
 
+use std::any::Any;
+use std::sync::Arc;
+
 use firesteel_native::{Kind, Vector};
 
 use crate::column::{Column, Ends, Packed};
 
 /// The first rows of a vector. None if they are too large, or if only CPython could make them.
 pub(crate) fn export(vector: Vector, rows: usize) -> Option<Column> {
-    let needs_python = |kind| !matches!(kind, Some(Kind::List | Kind::Tuple | Kind::Dict));
-    match rows {
-        0 => Some(Column::default()),
-        _ if vector.has_kind(&needs_python) => None,
-        _ => convert(vector, rows),
+    if rows == 0 {
+        return Some(Column::default());
     }
-}
-
-fn convert(vector: Vector, rows: usize) -> Option<Column> {
+    let cannot_be_packed = |kind| !matches!(kind, Some(Kind::List | Kind::Tuple | Kind::Dict));
     Some(match vector {
         Vector::Nones => Column::Nones(rows),
-        _ if rows == 0 => Column::default(),
         Vector::Ints(ints) => Column::Ints(ints.into_values(rows)),
         Vector::Floats(floats) => Column::Floats(floats.into_values(rows)),
         Vector::Strs(strs) => Column::Strs(strs.into_values(rows)),
         Vector::Record(record) if record.width() > 0 => {
-            let fields = record.fields();
+            let (fields, class) = (record.fields(), record.class());
             // Values that nothing else refers to are moved.
             drop(record);
-            Column::Tuples(
-                fields.into_iter().map(|field| convert(field, rows)).collect::<Option<_>>()?,
-            )
+            let fields =
+                fields.into_iter().map(|field| export(field, rows)).collect::<Option<_>>()?;
+            match class {
+                Some(class) => {
+                    Column::Named((class as Arc<dyn Any + Send + Sync>).downcast().ok()?, fields)
+                }
+                None => Column::Tuples(fields),
+            }
         }
         Vector::Sequence(lists) if lists.kind == Kind::List => {
             let (items, count) = lists.flatten(rows)?;
             let ends = Ends::from_lengths((0..rows).map(|row| lists.length(row)));
             drop(lists);
-            Column::Lists(ends, Box::new(convert(items, count)?))
+            Column::Lists(ends, Box::new(export(items, count)?))
         }
+        other if other.has_kind(&cannot_be_packed) => return None,
         other => Column::Packed(Packed::of_values((0..rows).map(|row| other.at(row)))?),
     })
 }

@@ -5,12 +5,14 @@ use firesteel_native::{Builder, Kind, Record, Sequence, Vector};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyFrozenSet, PyList, PySet, PyTuple};
 
-use crate::column::{Column, MAX_DEPTH, Packed, as_int, as_str};
+use crate::column::{Class, Column, MAX_DEPTH, Packed, as_int, as_str};
 
 /// About how many values a batch has.
 pub(crate) fn weight(column: &Column) -> usize {
     match column {
-        Column::Tuples(fields) => fields.iter().map(weight).max().unwrap_or(0),
+        Column::Tuples(fields) | Column::Named(_, fields) => {
+            fields.iter().map(weight).max().unwrap_or(0)
+        }
         Column::Lists(_, items) => column.len().max(weight(items)),
         flat => flat.len(),
     }
@@ -32,9 +34,9 @@ fn convert(column: Column, is_plain: &mut [bool]) -> Option<Vector> {
         Column::Ints(ints) => ints.into(),
         Column::Floats(floats) => floats.into(),
         Column::Strs(strs) => strs.into(),
-        Column::Tuples(fields) => {
-            let fields = fields.into_iter().map(|field| convert(field, is_plain));
-            Vector::Record(Record::new(fields.collect::<Option<Vec<_>>>()?))
+        Column::Tuples(fields) => Vector::Record(record(fields, is_plain)?),
+        Column::Named(class, fields) => {
+            Vector::Record(record(fields, is_plain)?.of_class(Some(class)))
         }
         Column::Lists(ends, items) => {
             let mut are_items_plain = vec![true; u32::try_from(items.len()).ok()? as usize];
@@ -52,6 +54,11 @@ fn convert(column: Column, is_plain: &mut [bool]) -> Option<Vector> {
         Column::Packed(packed) => unpack(&packed, is_plain),
         Column::Objects(_) => return None,
     })
+}
+
+fn record(fields: Vec<Column>, is_plain: &mut [bool]) -> Option<Record> {
+    let fields = fields.into_iter().map(|field| convert(field, is_plain));
+    fields.collect::<Option<Vec<_>>>().map(Record::new)
 }
 
 fn unpack(packed: &Packed, is_plain: &mut [bool]) -> Vector {
@@ -98,7 +105,9 @@ pub(super) fn add_object(out: &mut Builder, value: &Bound<'_, PyAny>, depth: u32
     } else if value.is_exact_instance_of::<PySet>() || value.is_exact_instance_of::<PyFrozenSet>() {
         out.many(Kind::Set, add_all)?;
     } else {
-        return None;
+        let class = Class::of(value)?;
+        let mut items = class.items(value)?.iter();
+        out.record(Some(class), items.len(), |out| add(out, items.next()?))?;
     }
     Some(())
 }

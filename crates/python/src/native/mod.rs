@@ -21,7 +21,7 @@ const WARM_UP_VALUES: usize = 1024;
 
 /// Makes an operator's functions known to the task. Returns how many values go to CPython before
 /// they are translated, if they ever are.
-pub(crate) fn warm_up(functions: &Bound<'_, PyAny>) -> PyResult<Option<usize>> {
+pub(crate) fn enrol(functions: &Bound<'_, PyAny>) -> PyResult<Option<usize>> {
     static NOTE: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
     let mode =
         NOTE.import(functions.py(), "firesteel._task", "note_functions")?.call1((functions,))?;

@@ -75,7 +75,7 @@ impl Prefix {
             return out.push_back(Piece { records: batch, steps_done: 0 });
         }
         // Flat values are moved, since they can always be had back from their vectors.
-        let kept = (!batch.is_flat()).then(|| batch.gather(&Vec::from_iter(0..rows as u32)));
+        let kept = (!batch.is_flat()).then(|| batch.copy());
         let (input, listed) = import(batch).expect("it has no objects, and is not too large");
         let original = |rows: &[u32]| match &kept {
             Some(kept) => kept.gather(rows),
