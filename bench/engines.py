@@ -1,6 +1,7 @@
 """How each engine is built and started."""
 
 import importlib.util
+import json
 import os
 import subprocess
 import sys
@@ -22,14 +23,16 @@ Engine = Callable[[str, Path, str], tuple[list[str], dict[str, str]]]
 
 def build_example(name: str) -> str:
     """The path of a Rust example, built for speed."""
-    subprocess.run(["cargo", "build", "--release", "--example", name], cwd=ROOT, check=True)
+    build = ["cargo", "build", "--release", "--features", "firesteel/ui", "--example", name]
+    subprocess.run(build, cwd=ROOT, check=True)
     return str(Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"), "release/examples", name))
 
 
-def rust() -> Engine:
+def rust(settings: dict[str, str] | None = None) -> Engine:
     """Firesteel, from Rust."""
     binary = build_example("workloads")
-    return lambda name, data, master: ([binary, name, str(data), "--master", master], {})
+    variables = {"FIRESTEEL_CONF": json.dumps(settings or {})}
+    return lambda name, data, master: ([binary, name, str(data), "--master", master], variables)
 
 
 def _script(*interpreter: str, flags: Sequence[str] = ()) -> Engine:
@@ -42,15 +45,16 @@ def _script(*interpreter: str, flags: Sequence[str] = ()) -> Engine:
     return start
 
 
-def python() -> Engine:
-    """Firesteel, from the unmodified PySpark program."""
-    return _script(sys.executable, "-m", "firesteel")
+def python(settings: dict[str, str] | None = None) -> Engine:
+    """Firesteel, from the unmodified PySpark program. Its UI is on, and Spark's is not."""
+    settings = {"spark.ui.enabled": "true"} | (settings or {})
+    flags = [f"--conf={name}={value}" for name, value in settings.items()]
+    return _script(sys.executable, "-m", "firesteel", flags=flags)
 
 
 def interpreted() -> Engine:
     """The same, with the native tier off."""
-    flags = ["--conf", "firesteel.python.native=false"]
-    return _script(sys.executable, "-m", "firesteel", flags=flags)
+    return python({"firesteel.python.native": "false"})
 
 
 def pyspark() -> Engine:
@@ -96,7 +100,7 @@ def scala() -> Engine:
     return start
 
 
-ENGINES = {
+ENGINES: dict[str, Callable[[], Engine]] = {
     "rust": rust,
     "scala": scala,
     "python": python,

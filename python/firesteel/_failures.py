@@ -6,6 +6,7 @@ import os
 import pickle
 import sys
 import traceback
+from types import TracebackType
 from typing import Any
 
 import cloudpickle
@@ -22,35 +23,72 @@ _BUILT_IN: dict[str, type[Exception]] = {
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
 
-def pack(error: BaseException) -> tuple[str, bytes]:
-    """A summary of the exception, and all that `unpack` needs to raise it again.
+def _users_report(error: BaseException) -> traceback.TracebackException:
+    report = traceback.TracebackException.from_exception(error)
+    unvisited = [report]
+    while unvisited:
+        each = unvisited.pop()
+        each.stack[:] = [frame for frame in each.stack if not frame.filename.startswith(_PACKAGE)]
+        unvisited += filter(None, [each.__cause__, each.__context__])
+    return report
+
+
+def _without_our_frames(frames: TracebackType | None) -> TracebackType | None:
+    entries, kept = [], None
+    while frames is not None:
+        entries.append(frames)
+        frames = frames.tb_next
+    for entry in reversed(entries):
+        if not entry.tb_frame.f_code.co_filename.startswith(_PACKAGE):
+            kept = TracebackType(kept, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+    return kept
+
+
+def hide_our_frames() -> None:
+    """Leaves this package's frames out if a job's error ends a program with no hook of its own."""
+
+    def hook(kind: type[BaseException], error: BaseException, frames: TracebackType | None) -> None:
+        if isinstance(error, JobError | pickle.PicklingError):
+            frames = error.__traceback__ = _without_our_frames(frames)
+        sys.__excepthook__(kind, error, frames)
+
+    if sys.excepthook is sys.__excepthook__:
+        sys.excepthook = hook
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
+
+
+def pack(error: BaseException) -> tuple[str, str, bytes]:
+    """A summary of the exception, its traceback, and all that `unpack` needs to raise it again.
 
     Its parts are pickled one by one. Many exceptions cannot be unpickled whole, because their
     `__init__` takes other arguments than their `args`.
     """
-    report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(_PACKAGE)]
+    report = _users_report(error)
     summary = "".join(report.format_exception_only()).strip()
+    # With no frames and no cause, it would only repeat the summary.
+    trace = "".join(report.format()).strip() if len(report.stack) or report.__cause__ else ""
     arguments = _built_in_base(type(error)).__reduce__(error)[1]
     parts = {
         "message": summary.partition(": ")[2],
         "summary": summary,
-        "traceback": "".join(report.format()).strip(),
         "type": _dump(type(error)),
         "arguments": [_dump(argument) for argument in arguments],
         "attributes": {name: _dump(value) for name, value in vars(error).items()},
     }
-    return summary.encode(errors="backslashreplace").decode(), pickle.dumps(parts)
+    return _printable(summary), _printable(trace), pickle.dumps(parts)
 
 
-def unpack(kind: str, text: str, place: str | None, payload: bytes | None) -> BaseException:
+def unpack(kind: str, message: str, details: str, payload: bytes | None) -> BaseException:
     """The exception to raise for one of the engine's errors."""
+    hide_our_frames()
     if payload is None:
+        text = message + details
         return _build(_BUILT_IN.get(kind, RuntimeError), [text], {}, text)
 
     parts = pickle.loads(payload)
-    where = f"\n  where: {place}" if place else ""
-    details = f"{where}\n\nIn the task:\n{parts['traceback']}"
     # Some types cannot be unpickled here or subclassed, and `SystemExit` must not end the driver.
     with contextlib.suppress(Exception):
         original = _load(parts["type"])

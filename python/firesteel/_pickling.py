@@ -60,10 +60,26 @@ def dumps(
     try:
         _FunctionPickler(file, buffer_callback=in_band).dump(value)
     except Exception as error:
-        raise pickle.PicklingError(
-            f"cannot send {what} to the executors: {type(error).__name__}: {error}"
-        ) from error
+        from firesteel._failures import hide_our_frames
+        from firesteel._unpicklable import path_to_culprit
+
+        hide_our_frames()
+        message = f"cannot send {what} to the executors: {type(error).__name__}: {error}"
+        path = path_to_culprit(value, _can_pickle, what == "a function")
+        message += f"\n  where: {path}" if path else ""
+        advice = (
+            "make that object in the task, as with mapPartitions, or use only what you need of it"
+        )
+        raise pickle.PicklingError(f"{message}\n  try:   {advice}") from None
     return file.getvalue()
+
+
+def _can_pickle(value: object) -> bool:
+    try:
+        _FunctionPickler(io.BytesIO()).dump(value)
+    except Exception:
+        return False
+    return True
 
 
 def capture(functions: object) -> _native.Pickled:

@@ -10,6 +10,7 @@ action, and `cache` is honoured by children that were made before the call.
 
 from __future__ import annotations
 
+import itertools
 import os
 import sys
 import threading
@@ -22,6 +23,7 @@ Site = tuple[str, str, int]
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _lock = threading.RLock()
+_numbers = itertools.count()
 # Counts the steps that have become boundaries. Nodes built before the last one may bypass it.
 _epoch = 0
 
@@ -59,7 +61,7 @@ class Plan:
     """How one RDD is computed: by a step, or as a boundary that the engine builds from `feeds`."""
 
     def __init__(self, site: Site, partition_function: Callable[[Any], Any] | None) -> None:
-        self.site = site
+        self.site, self.number = site, next(_numbers)
         # What the keys are partitioned by, if the engine finds that they are.
         self.partition_function = partition_function
         self.step: Step | None = None
@@ -167,13 +169,15 @@ class Feed:
             steps.append(earlier.step)
             earlier = earlier.step.parent
         steps.reverse()
+        results = [step.parent for step in steps[1:]] + [plan]
+        self._calls = [
+            (step.kind, result.site, result.number)
+            for step, result in zip(steps, results, strict=False)
+        ]
         self._functions = _pickling.capture([step.argument for step in steps]) if steps else None
         self._steps = [step._replace(argument=None) for step in steps]
-        sites = [step.parent.site for step in steps[1:]] + [plan.site]
-        kinds = [step.kind for step in steps]
-        self.trace = Trace(
-            self._functions, tuple(zip(kinds, sites, strict=False)), (earlier.trace,)
-        )
+        calls = tuple((kind, site) for kind, site, _ in self._calls)
+        self.trace = Trace(self._functions, calls, (earlier.trace,))
         # The input of each step, and then the result: any of them may be cached later.
         self._plans = [step.parent for step in steps] + ([] if owns_it else [plan])
 
@@ -186,12 +190,13 @@ class Feed:
 
     def _resolve(self) -> tuple[_native.Rdd, _native.Steps | None]:
         with _lock:
-            base, steps = self.base().native(for_job=False), self._steps[self._start() :]
+            base, start = self.base().native(for_job=False), self._start()
+        steps = self._steps[start:]
         if not steps or self._functions is None:
             return base, None
         return base, _native.Steps(
             self._functions,
-            [step.kind for step in steps],
+            self._calls[start:],
             all(step.keeps_keys for step in steps),
             any(step.is_barrier for step in steps),
         )

@@ -9,4 +9,6 @@ def start() -> tuple[SparkContext, SparkSession]:
     install_as_pyspark()
     spark = SparkSession.builder.getOrCreate()
     print(f"firesteel {__version__} on {spark.sparkContext.master}: `sc` and `spark` are ready.")
+    if spark.sparkContext.uiWebUrl:
+        print(f"The UI is at {spark.sparkContext.uiWebUrl}")
     return spark.sparkContext, spark

@@ -88,7 +88,6 @@ class SparkContext:
         self.pythonVer = f"{sys.version_info.major}.{sys.version_info.minor}"
         self.environment = _worker_variables(settings)
         self._native_mode = _native_mode(settings)
-        self.uiWebUrl: str | None = None
         self.resources: dict[str, object] = {}
 
         with SparkContext._lock:
@@ -109,6 +108,11 @@ class SparkContext:
         self._application = _native.Application(
             settings, sys.executable, _process.arguments(), list(self.environment.items())
         )
+        self.uiWebUrl = self._application.ui_url()
+        if "ipykernel" in sys.modules:
+            from firesteel import _notebook
+
+            _notebook.watch(self._application)
         self._rdd_ids = itertools.count()
         local_dir = settings.get("spark.local.dir", "").partition(",")[0]
         self._files = SparkFiles._added = AddedFiles(local_dir or None)
@@ -149,6 +153,7 @@ class SparkContext:
         with SparkContext._lock:
             if SparkContext._active_spark_context is self:
                 SparkContext._active_spark_context = SparkFiles._added = None
+                _native.while_waiting(None)
 
     def __enter__(self) -> SparkContext:
         return self
@@ -158,6 +163,14 @@ class SparkContext:
 
     def __repr__(self) -> str:
         return f"<SparkContext master={self.master} appName={self.appName}>"
+
+    def _repr_html_(self) -> str:
+        import html
+
+        link = (
+            f' <a href="{self.uiWebUrl}" target="_blank">Open the UI</a>' if self.uiWebUrl else ""
+        )
+        return f"<code>{html.escape(repr(self))}</code>{link}"
 
     def __reduce__(self) -> NoReturn:
         raise RuntimeError("a SparkContext can only be used in the driver, not in a task")

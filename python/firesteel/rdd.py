@@ -33,6 +33,13 @@ T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 U = TypeVar("U")
 
+# Spark's names for what these methods make.
+_KINDS = {
+    "parallelize": "ParallelCollectionRDD",
+    "range": "ParallelCollectionRDD",
+    "emptyRDD": "EmptyRDD",
+}
+
 
 class Partitioner(NamedTuple):
     """How an RDD's keys are spread over its partitions.
@@ -148,7 +155,7 @@ class RDD(Generic[T_co]):
 
     def __repr__(self) -> str:
         operator, file, line = self._plan.site
-        kind = operator if operator.endswith("RDD") else "PythonRDD"
+        kind = _KINDS.get(operator, "PythonRDD")
         return f"{self._name or ''} {kind}[{self._id}] at {file}:{line}".strip()
 
     def __reduce__(self) -> NoReturn:

@@ -14,7 +14,7 @@ class SparkJobInfo(NamedTuple):
 
 
 class SparkStageInfo(NamedTuple):
-    """A stage that has started or was skipped."""
+    """A stage. One that was skipped has no tasks."""
 
     stageId: int
     currentAttemptId: int

@@ -1,8 +1,11 @@
+import json
 import os
 import subprocess
 import sys
 import textwrap
 import time
+import urllib.error
+import urllib.request
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -50,3 +53,21 @@ def processes_with(variable):
         except OSError:
             pass
     return found
+
+
+def fetch(url, method="GET", **headers):
+    """The status and the text of an answer."""
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with direct.open(urllib.request.Request(url, method=method, headers=headers)) as answer:
+            return answer.status, answer.read().decode()
+    except urllib.error.HTTPError as refusal:
+        with refusal:
+            return refusal.code, refusal.read().decode()
+
+
+def ask(sc, path):
+    """What the JSON API answers."""
+    status, text = fetch(f"{sc.uiWebUrl}/api/{path}")
+    assert status == 200, text
+    return json.loads(text)

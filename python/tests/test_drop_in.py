@@ -120,9 +120,10 @@ def test_it_works_in_a_jupyter_kernel(tmp_path):
         from jupyter_client.manager import start_new_kernel
 
         manager, client = start_new_kernel()
+        quiet = "pyspark.SparkConf().set('spark.ui.showConsoleProgress', False)"
         for cell in [
             "import firesteel; firesteel.install_as_pyspark()",
-            "import pyspark, time; sc = pyspark.SparkContext('local[2]')",
+            f"import pyspark, time; sc = pyspark.SparkContext('local[2]', conf={quiet})",
             "def square(n): return n * n",
             "sc.range(2).foreach(lambda _: time.sleep(1000))",
             "print(sc.range(4).map(square).sum())",

@@ -1,6 +1,7 @@
 //! The `firesteel` command. The Python package's entry point runs it too.
 
 mod executor;
+mod history;
 mod settings;
 
 use std::ffi::{OsStr, OsString};
@@ -12,6 +13,7 @@ use clap::Parser;
 use firesteel_engine::{Error, ErrorKind, IoContext, Result};
 
 use crate::executor::Executor;
+use crate::history::{Report, Ui};
 use crate::settings::Settings;
 
 /// Spark Core without the JVM.
@@ -33,11 +35,15 @@ enum Arguments {
         #[command(flatten)]
         settings: Settings,
     },
+    /// Serves the web UI for an event log.
+    Ui(Ui),
+    /// Writes the UI for an event log as one HTML file.
+    Report(Report),
 }
 
 /// Runs a command line, with `python` as the interpreter that has firesteel installed.
 ///
-/// The process becomes the user's program, so this returns only with a message and an exit status.
+/// Returns the exit status, unless the process becomes the user's program.
 ///
 /// ```
 /// assert_eq!(firesteel_cli::run(["firesteel", "--version"].map(Into::into), "python3".as_ref()), 0);
@@ -47,7 +53,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>, python: &OsStr) -> u8 
     let own = arguments.peek().cloned().unwrap_or_default();
     match Arguments::try_parse_from(arguments) {
         Ok(arguments) => {
-            let Err(error) = launch(arguments, &own, python);
+            let Err(error) = launch(arguments, &own, python) else { return 0 };
             eprintln!("firesteel: {error}");
             1
         }
@@ -58,7 +64,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>, python: &OsStr) -> u8 
     }
 }
 
-fn launch(arguments: Arguments, own: &OsStr, python: &OsStr) -> Result<std::convert::Infallible> {
+fn launch(arguments: Arguments, own: &OsStr, python: &OsStr) -> Result<()> {
     let python = std::env::var_os("PYSPARK_PYTHON").unwrap_or_else(|| python.to_owned());
     let (settings, mut command) = match arguments {
         Arguments::Submit { settings, program } => {
@@ -66,7 +72,9 @@ fn launch(arguments: Arguments, own: &OsStr, python: &OsStr) -> Result<std::conv
             command.args(&program[1..]);
             (settings, command)
         }
-        Arguments::Executor(executor) => return executor.run(&python),
+        Arguments::Executor(executor) => return executor.run(&python).map(drop),
+        Arguments::Ui(ui) => return ui.run().map(drop),
+        Arguments::Report(report) => return report.run(),
         Arguments::Shell { settings } => {
             let mut command = Command::new(python);
             command.args([

@@ -17,7 +17,8 @@ pub use crate::network::plan;
 /// ```
 /// # use firesteel_engine::*;
 /// # fn example(conf: &Conf, program: &Program) -> Result<()> {
-/// let driver = Driver::start(conf, program, |url| firesteel_cluster::launcher(url, conf, program))?;
+/// let connect = |url: &str| firesteel_cluster::launcher(url, conf, program);
+/// let driver = Driver::start(conf, program, Box::new(drop), connect)?;
 /// # Ok(()) }
 /// ```
 pub fn launcher(url: &str, conf: &Conf, program: &Program) -> Result<Box<dyn Launcher>> {

@@ -16,12 +16,14 @@ const OWN_SETTINGS: &[&str] = &[
     "firesteel.executor.startTimeout",
     "firesteel.listen.ticketFile",
     "firesteel.python.native",
+    "firesteel.records.show",
     "firesteel.slurm.account",
     "firesteel.slurm.options",
     "firesteel.slurm.partition",
     "firesteel.slurm.time",
     "firesteel.text.encoding",
     "firesteel.text.errors",
+    "firesteel.ui.token",
 ];
 
 /// Ignoring these would leave users believing in a protection that they do not have.

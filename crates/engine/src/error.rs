@@ -3,7 +3,7 @@
 use std::fmt;
 
 use bytes::Bytes;
-use firesteel_scheduler::Missing;
+use firesteel_scheduler::{Missing, RddId};
 use serde::{Deserialize, Serialize};
 
 /// The result of anything that can fail in firesteel.
@@ -64,6 +64,45 @@ struct Details {
     hint: Option<String>,
     payload: Option<Bytes>,
     missing: Option<Missing>,
+    culprit: Culprit,
+    /// The user's frames of the failed task.
+    trace: Option<String>,
+}
+
+/// As much as is known of what a task failed on.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Culprit {
+    node: Option<RddId>,
+    step: Option<u32>,
+    /// The label of those two, which the driver fills in.
+    operator: Option<String>,
+    record: Option<String>,
+    origin: Origin,
+}
+
+/// The input of a stage from which a record was made.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Origin {
+    /// Words such as `a.csv, line 7`.
+    pub place: Option<String>,
+    /// The input record.
+    pub record: Option<String>,
+}
+
+/// A user's text as one line of at most so many characters, which does nothing to a terminal.
+///
+/// ```
+/// assert_eq!(firesteel_engine::printable("a\x1b[0m and more", 9), "a\\u{1b}[0m and...");
+/// ```
+pub fn printable(text: &str, most: usize) -> String {
+    let (mut characters, mut line) = (text.chars(), String::new());
+    for character in characters.by_ref().take(most) {
+        match character.is_control() {
+            true => line.extend(character.escape_debug()),
+            false => line.push(character),
+        }
+    }
+    line + characters.next().map_or("", |_| "...")
 }
 
 impl Error {
@@ -78,6 +117,8 @@ impl Error {
             hint: None,
             payload: None,
             missing: None,
+            culprit: Culprit::default(),
+            trace: None,
         }))
     }
 
@@ -130,6 +171,69 @@ impl Error {
         self
     }
 
+    /// Adds the user's frames of the task.
+    #[must_use]
+    pub fn with_trace(mut self, trace: String) -> Self {
+        self.0.trace = Some(trace).filter(|trace| !trace.is_empty());
+        self
+    }
+
+    /// Names the node that has failed, unless an earlier one is named.
+    #[cold]
+    #[must_use]
+    pub fn in_node(mut self, node: RddId) -> Self {
+        self.0.culprit.node.get_or_insert(node);
+        self
+    }
+
+    /// Names the [step](crate::StepLabel) of that node.
+    #[must_use]
+    pub fn in_step(mut self, step: u32) -> Self {
+        self.0.culprit.step = Some(step);
+        self
+    }
+
+    /// Adds the record that a function has failed on.
+    #[must_use]
+    pub fn on_record(mut self, record: Option<String>) -> Self {
+        self.0.culprit.record = record;
+        self
+    }
+
+    /// Adds where that record came from.
+    #[must_use]
+    pub fn with_origin(mut self, origin: Origin) -> Self {
+        self.0.culprit.origin = origin;
+        self
+    }
+
+    fn is_the_users(&self) -> bool {
+        matches!(self.kind(), ErrorKind::Function | ErrorKind::NotSerializable)
+    }
+
+    /// Has `name` put the node and the step into words, if the user's code or records are at fault.
+    pub(crate) fn name_operator(
+        &mut self,
+        name: impl FnOnce(Option<RddId>, Option<u32>) -> String,
+    ) {
+        let Culprit { node, step, .. } = self.0.culprit;
+        self.0.culprit.operator = self.is_the_users().then(|| name(node, step));
+    }
+
+    pub(crate) fn hide_records(&mut self) {
+        (self.0.culprit.record, self.0.culprit.origin.record) = (None, None);
+    }
+
+    /// The text for logs. A function's own words may quote a record, and go if records may not show.
+    pub(crate) fn for_logs(&self, shows_records: bool) -> String {
+        let mut error = self.clone();
+        if !shows_records && self.is_the_users() {
+            let kind = self.0.message.split_once(": ").map_or(self.message(), |(kind, _)| kind);
+            (error.0.message, error.0.trace) = (kind.to_owned(), None);
+        }
+        error.to_string()
+    }
+
     pub(crate) fn at(mut self, place: String) -> Self {
         self.0.place = Some(place);
         self
@@ -150,6 +254,21 @@ impl Error {
         self.0.place.as_deref()
     }
 
+    /// The operator whose function has failed, with the line that called it.
+    pub fn operator(&self) -> Option<&str> {
+        self.0.culprit.operator.as_deref()
+    }
+
+    /// The record that it failed on, shortened, if that is known.
+    pub fn record(&self) -> Option<&str> {
+        self.0.culprit.record.as_deref()
+    }
+
+    /// Where that record came from, as far as that is known.
+    pub fn origin(&self) -> &Origin {
+        &self.0.culprit.origin
+    }
+
     /// What [`with_payload`](Self::with_payload) added.
     pub fn payload(&self) -> Option<&[u8]> {
         self.0.payload.as_deref()
@@ -158,14 +277,26 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0.message)?;
-        if let Some(place) = &self.0.place {
-            write!(formatter, "\n  where: {place}")?;
+        let Details { message, place, hint, culprit, trace, .. } = &*self.0;
+        let origin = match &culprit.origin {
+            Origin { place: Some(place), record: Some(record) } => {
+                Some(format!("{place}: {record}"))
+            }
+            Origin { place: None, record } if *record == culprit.record => None,
+            Origin { place, record } => place.as_ref().or(record.as_ref()).cloned(),
+        };
+        formatter.write_str(message)?;
+        let lines = [
+            ("in:", &culprit.operator),
+            ("on:", &culprit.record),
+            ("from:", &origin),
+            ("where:", place),
+            ("try:", hint),
+        ];
+        for (name, text) in lines {
+            text.iter().try_for_each(|text| write!(formatter, "\n  {name:7}{text}"))?;
         }
-        if let Some(hint) = &self.0.hint {
-            write!(formatter, "\n  try:   {hint}")?;
-        }
-        Ok(())
+        trace.iter().try_for_each(|trace| write!(formatter, "\n\nIn the task:\n{trace}"))
     }
 }
 

@@ -1,13 +1,19 @@
 //! The event stream: everything that the driver sees happen, in order.
 
-use std::time::Duration;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ExecutorId, JobId, StageId, StageKind, Task};
+use crate::{ExecutorId, Graph, JobId, Note, RddId, StageId, StageKind, Task, TaskMetrics};
+
+/// Is given every event, while the scheduler waits. It must not call the driver.
+pub type Observer = Box<dyn Fn(Event) + Send>;
 
 /// Something that happened in an application.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+///
+/// Event logs hold these as JSON: see `docs/formats.md` before changing one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Event {
     /// An executor is ready for tasks.
@@ -18,6 +24,8 @@ pub enum Event {
         host: String,
         /// How many tasks it runs at once.
         slots: u32,
+        /// Its memory budget, in bytes.
+        memory: u64,
     },
     /// An executor is gone.
     ExecutorLost {
@@ -44,6 +52,21 @@ pub enum Event {
         name: String,
         /// The job group of the submitting thread.
         group: Option<String>,
+        /// That thread's `spark.job.description`.
+        description: Option<String>,
+    },
+    /// A stage of a new job waits for others.
+    StagePlanned {
+        /// The stage.
+        stage: StageId,
+        /// The job.
+        job: JobId,
+        /// Its last operator and the line that called it.
+        name: String,
+        /// How many tasks it has.
+        tasks: u32,
+        /// Its operators.
+        graph: Arc<Graph>,
     },
     /// A stage's tasks have been submitted.
     StageStarted {
@@ -59,6 +82,8 @@ pub enum Event {
         kind: StageKind,
         /// How many of its tasks are unfinished.
         tasks: u32,
+        /// Its operators.
+        graph: Arc<Graph>,
     },
     /// A stage did not run, because its output existed.
     StageSkipped {
@@ -68,6 +93,8 @@ pub enum Event {
         job: JobId,
         /// Its last operator and the line that called it.
         name: String,
+        /// Its operators.
+        graph: Arc<Graph>,
     },
     /// A task has been sent to a slot.
     TaskStarted {
@@ -75,6 +102,13 @@ pub enum Event {
         task: Task,
         /// Where it runs.
         executor: ExecutorId,
+    },
+    /// A task that runs for long has come further.
+    TaskProgressed {
+        /// The attempt.
+        task: Task,
+        /// How many records it has read.
+        records: u64,
     },
     /// A task has left its slot.
     TaskEnded {
@@ -86,6 +120,35 @@ pub enum Event {
         metrics: TaskMetrics,
         /// How its output travels, or why it has none.
         outcome: Result<ResultRoute, String>,
+        /// Whether it was stopped because its output was no longer wanted.
+        is_killed: bool,
+        /// What its operators have noticed.
+        notes: Vec<Note>,
+    },
+    /// An executor has cached a partition.
+    PartitionCached {
+        /// The RDD.
+        rdd: RddId,
+        /// The partition.
+        partition: u32,
+        /// The executor.
+        executor: ExecutorId,
+        /// Its size.
+        bytes: u64,
+    },
+    /// An executor has dropped a cached partition.
+    PartitionEvicted {
+        /// The RDD.
+        rdd: RddId,
+        /// The partition.
+        partition: u32,
+        /// The executor.
+        executor: ExecutorId,
+    },
+    /// All of an RDD's cached partitions or map outputs have been freed.
+    OutputFreed {
+        /// The RDD.
+        rdd: RddId,
     },
     /// A stage is finished or abandoned.
     StageEnded {
@@ -98,22 +161,30 @@ pub enum Event {
         job: JobId,
         /// How it ended.
         status: JobStatus,
+        /// What its action reports, if it has not succeeded.
+        error: Option<String>,
     },
+    /// The application has been stopped.
+    ApplicationEnded,
 }
 
 /// How far a job has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum JobStatus {
     /// It has not ended.
     Running,
     /// All its results have arrived.
     Succeeded,
-    /// It failed or was cancelled.
+    /// It failed.
     Failed,
+    /// It was cancelled or interrupted, or its application was stopped.
+    Cancelled,
 }
 
 /// How a task's output reaches those who want it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ResultRoute {
     /// A map output stays on its executor, where reducers fetch it.
     Shuffle,
@@ -121,28 +192,4 @@ pub enum ResultRoute {
     Direct,
     /// A large result waits in the executor's block manager until the driver fetches it.
     Indirect,
-}
-
-/// What one task measured.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct TaskMetrics {
-    /// Wall time spent deserializing the task binary. Later tasks in a process find that done.
-    pub deserialize_time: Duration,
-    /// The CPU time of the same.
-    pub deserialize_cpu_time: Duration,
-    /// Wall time spent running.
-    pub run_time: Duration,
-    /// The CPU time of the same, on the task's own thread.
-    pub run_cpu_time: Duration,
-    /// Bytes of shuffle blocks read.
-    pub shuffle_read_bytes: u64,
-    /// The part of them that came from other executors.
-    pub remote_read_bytes: u64,
-    /// Bytes of map output or result written.
-    pub output_bytes: u64,
-    /// Bytes of blocks written to scratch files.
-    pub disk_bytes: u64,
-    /// Bytes that operators moved to disk because they could hold no more.
-    pub spilled_bytes: u64,
 }

@@ -4,11 +4,12 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use bytes::Bytes;
 use foldhash::HashSet;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use crate::claim::{Output, Pin};
 use crate::{Claim, Dependency, Lineage, RddId};
@@ -23,7 +24,7 @@ pub struct Recipe {
 }
 
 /// What a node is called in errors and reports.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Label {
     /// The operator, such as `reduce_by_key`.
     pub operator: Cow<'static, str>,
@@ -37,6 +38,15 @@ impl fmt::Display for Label {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} at {}:{}", self.operator, self.file, self.line)
     }
+}
+
+/// One of several calls that a front has made one node of.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StepLabel {
+    /// The call.
+    pub label: Label,
+    /// The same in every node that is made of this call.
+    pub id: u64,
 }
 
 /// An operator that can be put around a node after the node was made. Later ones are outer ones.
@@ -56,6 +66,7 @@ pub struct Node(Arc<Shared>, Option<Arc<Pin>>);
 struct Shared {
     claim: Claim,
     label: Label,
+    steps: OnceLock<Arc<[StepLabel]>>,
     partitions: u32,
     is_barrier: bool,
     body: Mutex<Body>,
@@ -91,8 +102,18 @@ impl Node {
         let own = Pin::new(&claim, parents);
         let (pin, holds_only_copy) = (Arc::downgrade(&own), AtomicBool::new(false));
         let body = Mutex::new(Body { recipe, dependencies, layers: [None, None] });
+        let steps = OnceLock::new();
         Self(
-            Arc::new(Shared { claim, label, partitions, is_barrier, body, pin, holds_only_copy }),
+            Arc::new(Shared {
+                claim,
+                label,
+                steps,
+                partitions,
+                is_barrier,
+                body,
+                pin,
+                holds_only_copy,
+            }),
             Some(own),
         )
     }
@@ -115,6 +136,15 @@ impl Node {
     /// What the node is called.
     pub fn label(&self) -> &Label {
         &self.0.label
+    }
+
+    /// Names the calls that the node stands for. Only the first names count.
+    pub fn name_steps(&self, steps: Arc<[StepLabel]>) {
+        let _ = self.0.steps.set(steps);
+    }
+
+    pub(crate) fn steps(&self) -> Arc<[StepLabel]> {
+        self.0.steps.get().cloned().unwrap_or_default()
     }
 
     /// This node and all that it is computed from, each once.

@@ -1,6 +1,6 @@
 //! Logging, through `tracing`. A program that has no subscriber of its own gets one on standard error.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use parking_lot::RwLock;
 use tracing::Dispatch;
@@ -9,6 +9,14 @@ use tracing::level_filters::LevelFilter;
 use crate::{Error, ErrorKind, Result};
 
 static LEVEL: RwLock<LevelFilter> = RwLock::new(LevelFilter::WARN);
+
+static CLEAR_TERMINAL: OnceLock<fn(&mut dyn FnMut())> = OnceLock::new();
+
+/// Has `around` make room on the terminal for each line that is logged, which it is given to write.
+#[doc(hidden)]
+pub fn share_terminal(around: fn(&mut dyn FnMut())) {
+    let _ = CLEAR_TERMINAL.set(around);
+}
 
 /// Sets how much firesteel logs in this process, by one of log4j's names. The default is `WARN`.
 ///
@@ -38,7 +46,7 @@ pub fn set_log_level(name: &str) -> Result<()> {
 
 /// Runs `emit` under a subscriber, if the level is wanted. It is for [`log!`](crate::log).
 #[doc(hidden)]
-pub fn with_subscriber(level: tracing::Level, emit: impl FnOnce()) {
+pub fn with_subscriber(level: tracing::Level, emit: impl Fn()) {
     // It is never made the global one, which a program may still want to set.
     static OWN: LazyLock<Dispatch> = LazyLock::new(|| {
         let format = tracing_subscriber::fmt().with_writer(std::io::stderr).without_time();
@@ -47,7 +55,9 @@ pub fn with_subscriber(level: tracing::Level, emit: impl FnOnce()) {
     if level <= *LEVEL.read() {
         let is_heard =
             tracing::dispatcher::get_default(|now| !now.is::<tracing::subscriber::NoSubscriber>());
-        if is_heard { emit() } else { tracing::dispatcher::with_default(&OWN, emit) }
+        let mut write =
+            || if is_heard { emit() } else { tracing::dispatcher::with_default(&OWN, &emit) };
+        CLEAR_TERMINAL.get().map(|around| around(&mut write)).unwrap_or_else(write);
     }
 }
 

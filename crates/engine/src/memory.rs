@@ -45,8 +45,16 @@ struct Watch {
 }
 
 impl Budget {
+    pub(crate) fn size(setting: Option<u64>) -> u64 {
+        setting.unwrap_or_else(|| (available() as f64 * DEFAULT_SHARE) as u64)
+    }
+
+    pub(crate) fn total(&self) -> u64 {
+        self.total as u64
+    }
+
     pub(crate) fn new(setting: Option<u64>) -> Arc<Self> {
-        let total = setting.map_or_else(|| available() as f64 * DEFAULT_SHARE, |set| set as f64);
+        let total = Self::size(setting) as f64;
         let watch = Mutex::new(Watch { processes: Vec::new(), sampled: Instant::now(), in_use: 0 });
         let budget = Arc::new(Self { total, stored: AtomicU64::new(0), watch });
         budget.watch_process(std::process::id());
@@ -60,6 +68,10 @@ impl Budget {
 
     /// The memory in use, as a fraction of the budget.
     fn load(&self) -> f64 {
+        self.in_use() as f64 / self.total
+    }
+
+    pub(crate) fn in_use(&self) -> u64 {
         let watch = &mut *self.watch.lock();
         if watch.sampled.elapsed() > SAMPLE_INTERVAL {
             (watch.sampled, watch.in_use) = (Instant::now(), 0);
@@ -69,7 +81,7 @@ impl Budget {
                     .is_some()
             });
         }
-        watch.in_use as f64 / self.total
+        watch.in_use
     }
 
     pub(crate) fn allowance(&self, slots: u32) -> Allowance {

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use crate::blocks::Owner;
 use crate::settings::Settings;
 use crate::{
-    BlockId, ExecutorId, RddId, Result, ShuffleId, StageId, StageKind, Task, TaskId, TaskMetrics,
+    BlockId, ExecutorId, Note, RddId, Result, ShuffleId, StageId, StageKind, Task, TaskId,
+    TaskMetrics,
 };
 
 /// The driver's id as a holder of blocks. Under a local master it is the executor's too.
@@ -35,6 +36,7 @@ pub(crate) struct Hello {
     pub(crate) executor: Option<ExecutorId>,
     pub(crate) host: String,
     pub(crate) slots: u32,
+    pub(crate) memory: u64,
     pub(crate) block_server: SocketAddr,
 }
 
@@ -69,7 +71,10 @@ pub(crate) enum ToDriver {
         text: Bytes,
     },
     Ended(Task, TaskReport),
-    Cached(CachedPartition),
+    /// With the records that it has read.
+    Progressed(Task, u64),
+    /// With its size in bytes.
+    Cached(CachedPartition, u64),
     Evicted(CachedPartition),
     /// Dropped like an evicted partition, but through a failure.
     Damaged(CachedPartition),
@@ -97,11 +102,13 @@ pub(crate) struct TaskReport {
     pub(crate) output: Result<TaskOutput>,
     pub(crate) updates: Updates,
     pub(crate) metrics: TaskMetrics,
+    pub(crate) notes: Vec<Note>,
 }
 
 impl TaskReport {
     pub(crate) fn failed(error: crate::Error) -> Self {
-        Self { output: Err(error), updates: Vec::new(), metrics: TaskMetrics::default() }
+        let (updates, metrics, notes) = Default::default();
+        Self { output: Err(error), updates, metrics, notes }
     }
 }
 
@@ -143,5 +150,6 @@ pub enum ResultUse {
 impl JobProperties {
     /// The local property that holds the job group.
     pub const GROUP: &str = "spark.jobGroup.id";
+    pub(crate) const DESCRIPTION: &str = "spark.job.description";
     pub(crate) const POOL: &str = "spark.scheduler.pool";
 }

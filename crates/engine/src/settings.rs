@@ -25,6 +25,8 @@ pub(crate) struct Settings {
     pub(crate) start_timeout: Duration,
     /// How long the application waits for all executors, once it has one.
     pub(crate) wait_for_all: Duration,
+    /// Whether errors and events may hold records and keys.
+    pub(crate) shows_records: bool,
 }
 
 impl Settings {
@@ -50,6 +52,7 @@ impl Settings {
             heartbeat: heartbeat.unwrap_or(5 * SECOND).clamp(MILLISECOND, network_timeout / 4),
             start_timeout: conf.start_timeout()?,
             wait_for_all: seconds("spark.scheduler.maxRegisteredResourcesWaitingTime", 30)?,
+            shows_records: conf.flag("firesteel.records.show")?.unwrap_or(true),
         })
     }
 }

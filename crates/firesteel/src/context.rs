@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::Receiver;
 
 use bytes::Bytes;
-use firesteel_engine::{Conf, Event, Label, Program, Result, StatusTracker};
+use firesteel_engine::{Conf, Event, Label, Program, Result};
+use firesteel_monitor::StatusTracker;
 
 use crate::batch::{Batch, Pairs, Record};
 use crate::files::Decoding;
@@ -154,7 +155,7 @@ impl Context {
     /// # Ok::<(), firesteel::Error>(())
     /// ```
     pub fn stop(&self) {
-        self.0.driver().stop();
+        self.0.stop();
     }
 
     fn source<T>(&self, make: impl FnOnce() -> Result<Dataset<Vec<T>>>) -> Rdd<T> {
@@ -437,8 +438,34 @@ impl Context {
     }
 
     /// The state of jobs, stages and executors.
-    pub fn status_tracker(&self) -> &StatusTracker {
-        self.0.driver().status()
+    pub fn status_tracker(&self) -> StatusTracker {
+        self.0.monitor().status()
+    }
+
+    /// Where the web UI is, with its token. There is one if the feature `ui` is on.
+    ///
+    /// ```
+    /// let sc = firesteel::Context::builder().set("spark.ui.enabled", "false").build()?;
+    /// assert_eq!(sc.ui_url(), None);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn ui_url(&self) -> Option<&str> {
+        self.0.monitor().ui_url()
+    }
+
+    /// The file that events are written to, if `spark.eventLog.enabled` is true.
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir().unwrap();
+    /// let sc = firesteel::Context::builder()
+    ///     .set("spark.eventLog.enabled", "true")
+    ///     .set("spark.eventLog.dir", dir.path().to_string_lossy())
+    ///     .build()?;
+    /// assert!(sc.event_log().is_some_and(|file| file.starts_with(dir.path())));
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn event_log(&self) -> Option<&Path> {
+        self.0.monitor().event_log()
     }
 
     /// Every event from now on, with each task's metrics. They pile up until they are received.

@@ -33,7 +33,7 @@ mod task_context;
 mod text;
 
 pub use bytes::Bytes;
-pub use firesteel_engine::{Conf, Error, ErrorKind, Result};
+pub use firesteel_engine::{Conf, Error, ErrorKind, Origin, Result};
 
 pub use crate::accumulator::Accumulator;
 pub use crate::allocator::Allocator;
@@ -51,9 +51,10 @@ pub use crate::text::{Separator, Split, SplitWhitespace, Text};
 /// What an application is doing: its events, and the state of its jobs and stages.
 pub mod status {
     pub use firesteel_engine::{
-        Event, ExecutorId, ExecutorInfo, JobId, JobInfo, JobStatus, ResultRoute, StageId,
-        StageInfo, StageKind, StatusTracker, Task, TaskId, TaskMetrics,
+        Caching, Event, ExecutorId, Graph, JobId, JobStatus, Label, Note, RddId, ResultRoute,
+        StageId, StageKind, StepLabel, Task, TaskId, TaskMetrics, Vertex,
     };
+    pub use firesteel_monitor::{ExecutorInfo, JobInfo, StageInfo, StatusTracker};
 }
 
 /// The layer that fronts are built on: operators over batches. It is for this project's own crates

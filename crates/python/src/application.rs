@@ -7,16 +7,17 @@ use std::path::PathBuf;
 use bytes::Bytes;
 use firesteel::front::{self, Dataset, Decoding, Traits, partition_count};
 use firesteel::{Conf, Text};
-use firesteel_engine::{CommandLine, Master, Program};
+use firesteel_engine::{CommandLine, JobStatus, Master, Program};
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
 use crate::column::{Column, Packed};
-use crate::errors::{OrRaise, blocking, check_signals};
+use crate::errors::OrRaise;
 use crate::processes::build;
 use crate::ray::Ray;
 use crate::rdd::{Rdd, Site};
 use crate::task::load;
+use crate::waiting::{blocking, check_signals};
 
 #[pyclass(frozen, module = "firesteel._native")]
 pub(crate) struct Application(pub(crate) front::Application);
@@ -47,7 +48,7 @@ fn count(partitions: i64) -> PyResult<u32> {
 }
 
 /// The id, group, status and stage ids of a job.
-type JobRow = (u64, Option<String>, String, Vec<u64>);
+type JobRow = (u64, Option<String>, &'static str, Vec<u64>);
 /// The id, name and activity of a stage, its tasks (all, active, completed and failed),
 /// and its latest attempt.
 type StageRow = (u64, String, bool, [u32; 5]);
@@ -102,7 +103,17 @@ impl Application {
     }
 
     fn stop(&self, py: Python<'_>) {
-        py.detach(|| self.0.driver().stop());
+        py.detach(|| self.0.stop());
+    }
+
+    fn ui_url(&self) -> Option<&str> {
+        self.0.monitor().ui_url()
+    }
+
+    /// The title, the finished tasks, all tasks and the pace of each bar that should show now.
+    fn progress(&self) -> Vec<(String, u64, u64, String)> {
+        let bars = self.0.monitor().progress().into_iter();
+        bars.map(|bar| (bar.title, bar.done, bar.tasks, bar.pace)).collect()
     }
 
     fn check_running(&self) -> PyResult<()> {
@@ -244,16 +255,20 @@ impl Application {
     }
 
     fn jobs(&self) -> Vec<JobRow> {
-        let jobs = self.0.driver().status().jobs().into_iter();
+        let jobs = self.0.monitor().status().jobs().into_iter();
         jobs.map(|job| {
-            let status = format!("{:?}", job.status).to_uppercase();
+            let status = match job.status {
+                JobStatus::Running => "RUNNING",
+                JobStatus::Succeeded => "SUCCEEDED",
+                JobStatus::Failed | JobStatus::Cancelled => "FAILED",
+            };
             (job.id.0, job.group, status, job.stages.iter().map(|stage| stage.0).collect())
         })
         .collect()
     }
 
     fn stages(&self) -> Vec<StageRow> {
-        let stages = self.0.driver().status().stages().into_iter();
+        let stages = self.0.monitor().status().stages().into_iter();
         stages
             .map(|s| {
                 (
@@ -268,7 +283,7 @@ impl Application {
 
     /// The host, slots and running tasks of each executor.
     fn executors(&self) -> Vec<(String, u32, u32)> {
-        let executors = self.0.driver().status().executors().into_iter();
+        let executors = self.0.monitor().status().executors().into_iter();
         executors.map(|executor| (executor.host, executor.slots, executor.active_tasks)).collect()
     }
 }

@@ -1,17 +1,9 @@
-//! The one place where errors cross between Rust and Python, and the one gate for blocking calls.
-
-use std::cell::RefCell;
+//! The one place where errors cross between Rust and Python.
 
 use firesteel::{Error, ErrorKind, Result};
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
-use pyo3::marker::Ungil;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-
-thread_local! {
-    /// What a signal handler raised while this thread was waiting for a job.
-    static INTERRUPTION: RefCell<Option<PyErr>> = const { RefCell::new(None) };
-}
 
 /// Runs Python code for the engine. An exception becomes an error that carries it.
 pub(crate) fn with_python<T>(work: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T> {
@@ -23,8 +15,10 @@ pub(crate) fn from_python(py: Python<'_>, exception: PyErr) -> Error {
     let exception = without_stop_iteration(py, exception).into_value(py);
     let pack = || py.import("firesteel._failures")?.call_method1("pack", (&exception,))?.extract();
     match pack() {
-        Ok::<(String, PyBackedBytes), PyErr>((summary, payload)) => {
-            Error::new(ErrorKind::Function, summary).with_payload(payload.to_vec().into())
+        Ok::<(String, String, PyBackedBytes), PyErr>((summary, trace, payload)) => {
+            Error::new(ErrorKind::Function, summary)
+                .with_trace(trace)
+                .with_payload(payload.to_vec().into())
         }
         Err(_) => Error::new(ErrorKind::Function, exception),
     }
@@ -43,14 +37,12 @@ pub(crate) fn without_stop_iteration(py: Python<'_>, exception: PyErr) -> PyErr 
 
 #[cold]
 pub(crate) fn to_python(error: Error) -> PyErr {
-    INTERRUPTION.take().unwrap_or_else(|| {
-        Python::attach(|py| {
-            let parts =
-                (format!("{:?}", error.kind()), error.to_string(), error.place(), error.payload());
-            let exception =
-                py.import("firesteel._failures").and_then(|m| m.call_method1("unpack", parts));
-            exception.map_or_else(|failure| failure, PyErr::from_value)
-        })
+    Python::attach(|py| {
+        let (kind, text) = (format!("{:?}", error.kind()), error.to_string());
+        let parts = (kind, error.message(), &text[error.message().len()..], error.payload());
+        let exception =
+            py.import("firesteel._failures").and_then(|m| m.call_method1("unpack", parts));
+        exception.map_or_else(|failure| failure, PyErr::from_value)
     })
 }
 
@@ -64,20 +56,4 @@ impl<T> OrRaise<T> for Result<T> {
     fn or_raise(self) -> PyResult<T> {
         self.map_err(to_python)
     }
-}
-
-/// Lets other Python threads run during `work`. A job that it waits for honours Ctrl-C.
-pub(crate) fn blocking<T: Send>(
-    py: Python<'_>,
-    work: impl FnOnce() -> Result<T> + Ungil,
-) -> PyResult<T> {
-    py.detach(work).or_raise()
-}
-
-/// The engine calls this while a thread waits for a job.
-pub(crate) fn check_signals() -> Result<()> {
-    Python::try_attach(|py| py.check_signals()).unwrap_or(Ok(())).map_err(|exception| {
-        INTERRUPTION.set(Some(exception));
-        Error::new(ErrorKind::Interrupted, "the job was interrupted")
-    })
 }

@@ -1,15 +1,15 @@
 //! Keyed aggregation with Python functions.
 
 use firesteel::Result;
-use firesteel::front::{Aggregator, Batch, Fold, Records};
+use firesteel::front::{Aggregator, Batch, Fold, Records, Split};
 use firesteel_native::Vector;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use serde::{Deserialize, Serialize};
 
-use crate::column::{Column, Hold, is_immutable};
-use crate::errors::with_python;
-use crate::native::{self, export, import};
+use crate::column::{Column, Hold, describe, is_immutable};
+use crate::errors::{from_python, with_python};
+use crate::native::{self, Usage, export, import, usage};
 use crate::pickled::Pickled;
 use crate::raw;
 
@@ -21,16 +21,18 @@ pub(crate) struct Functions(pub(crate) Pickled);
 impl Aggregator for Functions {
     type Fold = Folding;
 
-    fn start(&self) -> Result<Folding> {
+    fn start(&self, split: &Split) -> Result<Folding> {
         with_python(|py| {
             let functions = self.0.load(py)?;
             let (start, add, is_plus): (Option<_>, _, bool) = functions.extract()?;
+            let warm_up = native::enrol(&functions)?;
             Ok(Folding {
+                usage: Usage::new(split, 0..1, warm_up.is_some()),
                 is_sum: is_plus && start.is_none(),
                 start,
                 add,
                 states: Column::default(),
-                warm_up: native::enrol(&functions)?,
+                warm_up,
                 functions: functions.unbind(),
                 translated: None,
             })
@@ -49,6 +51,7 @@ pub(crate) struct Folding {
     warm_up: Option<usize>,
     /// While there is one, it has the states.
     translated: Option<firesteel_native::Fold>,
+    usage: Usage,
 }
 
 /// Adds values to their states until `add` gives up, and returns how many it has added.
@@ -92,13 +95,16 @@ impl Folding {
         let Some(mut fold) =
             verdict.cast::<native::Fold>().ok().and_then(|fold| fold.get().0.lock().take())
         else {
+            self.usage.explain(0, usage::reason_of(&verdict)?.unwrap_or_default());
             return Ok(());
         };
+        self.usage.explain(0, usage::KEEPS_FAILING);
         let mut typed = Column::default();
         (0..self.states.len())
             .try_for_each(|row| typed.push(&self.states.get(py, row)?, Hold::Object))?;
         if offer(&mut typed, |states| fold.resume(states, self.states.len())) {
             (self.states, self.translated) = (Column::default(), Some(fold));
+            self.usage.explain(0, usage::WARMS_UP);
         }
         Ok(())
     }
@@ -119,7 +125,8 @@ impl Folding {
     ) -> bool {
         let offer = |fold| offer(rows, |vector| work(fold, vector));
         let is_done = self.translated.as_mut().is_some_and(offer);
-        if !is_done {
+        if !is_done && self.translated.is_some() {
+            self.usage.explain(0, usage::KEEPS_FAILING);
             self.take_states();
             self.translated = None;
         }
@@ -131,22 +138,27 @@ impl Folding {
         py: Python<'_>,
         values: Column,
         ids: &[u32],
-        done: usize,
-    ) -> PyResult<()> {
-        let mut states = std::mem::take(&mut self.states).into_objects(py)?;
+        done: &mut usize,
+    ) -> Result<()> {
+        let objects = |column: Column| {
+            column.into_objects(py).map_err(|exception| from_python(py, exception))
+        };
+        let mut states = objects(std::mem::take(&mut self.states))?;
         let (add, is_fresh) = (self.add.bind(py), !values.has_objects());
-        for (value, &id) in values.into_objects(py)?.into_iter().zip(ids).skip(done) {
+        for (value, &id) in objects(values)?.into_iter().zip(ids).skip(*done) {
             let value = value.into_bound(py);
+            let blame = |exception| from_python(py, exception).on_record(describe(&value));
             match (states.get_mut(id as usize), &self.start) {
                 (Some(state), _) => {
-                    let next = add.call1((&*state, value))?;
+                    let next = add.call1((&*state, &value)).map_err(blame)?;
                     drop(std::mem::replace(state, next.unbind()).into_bound(py));
                 }
-                (None, Some(start)) => states.push(start.call1(py, (value,))?),
+                (None, Some(start)) => states.push(start.call1(py, (&value,)).map_err(blame)?),
                 (None, None) => {
                     states.push(if is_fresh { value } else { own_copy(value) }.unbind())
                 }
             }
+            *done += 1;
         }
         self.states = Column::Objects(states);
         Ok(())
@@ -182,9 +194,13 @@ impl Fold for Folding {
     type Values = Column;
     type States = Column;
 
-    fn update(&mut self, mut values: Column, ids: &[u32]) -> Result<()> {
-        let done = if self.is_sum { self.sum_natively(&values, ids) } else { 0 };
-        if done == ids.len() {
+    fn update(&mut self, mut values: Column, ids: &[u32], done: &mut usize) -> Result<()> {
+        if self.is_sum {
+            *done = self.sum_natively(&values, ids);
+            self.usage.explain(0, "adds something other than ints or floats");
+        }
+        self.usage.count(ids.len(), *done, 1);
+        if *done == ids.len() {
             return Ok(());
         }
         self.warm_up =
@@ -193,9 +209,10 @@ impl Fold for Folding {
             with_python(|py| self.translate(py))?;
         }
         if self.try_translated(&mut values, |fold, values| fold.update(values, ids)) {
+            self.usage.count(0, ids.len(), 1);
             return Ok(());
         }
-        with_python(|py| self.call_functions(py, values, ids, done))
+        Python::attach(|py| self.call_functions(py, values, ids, done))
     }
 
     fn resume(&mut self, mut states: Column) -> Result<()> {

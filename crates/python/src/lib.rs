@@ -22,6 +22,7 @@ mod rdd;
 mod sampling;
 mod shared;
 mod task;
+mod waiting;
 
 #[pyo3::pymodule(gil_used = true)]
 mod _native {
@@ -39,6 +40,7 @@ mod _native {
         sampling::{random_seed, sampling, split_samplings, take_sample},
         shared::{Accumulator, Broadcast, Folder, cached_on_host},
         task::Task,
+        waiting::while_waiting,
     };
 
     #[pymodule_export]

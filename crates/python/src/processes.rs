@@ -6,8 +6,9 @@ use firesteel::front::{self, count_foreign_heap};
 use firesteel_engine::{self as engine, CommandLine, Ticket, serve_forks, serve_tasks};
 use pyo3::prelude::*;
 
-use crate::errors::{OrRaise, blocking};
+use crate::errors::OrRaise;
 use crate::task::load;
+use crate::waiting::blocking;
 
 /// Functions travel as bytecode, which each minor version of Python changes.
 pub(crate) fn build() -> firesteel::Result<String> {

@@ -15,11 +15,12 @@ use pyo3::types::{PyBytes, PyList, PyString};
 
 use crate::chain::Steps;
 use crate::column::{Column, Hold, IntoColumn};
-use crate::errors::{OrRaise, blocking, with_python};
+use crate::errors::{OrRaise, with_python};
 use crate::pairs::PairRdd;
+use crate::waiting::blocking;
 
 /// An operator's name with the file and line of the user's call.
-pub(crate) struct Site(Label);
+pub(crate) struct Site(pub(crate) Label);
 
 impl std::ops::Deref for Site {
     type Target = Label;

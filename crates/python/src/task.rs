@@ -12,7 +12,8 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyBytes;
 
-use crate::errors::{OrRaise, blocking, with_python};
+use crate::errors::{OrRaise, with_python};
+use crate::waiting::blocking;
 
 pub(crate) fn load(binary: TaskBinary) -> Result<Arc<dyn TaskCode>> {
     Ok(Arc::new(Announced(front::load(binary)?)))
@@ -30,7 +31,7 @@ impl TaskCode for Announced {
         };
         let outcome = with_python(begin).and_then(|()| self.0.clone().run(task, output));
         let end = |py: Python<'_>| END.import(py, "firesteel._task", "end")?.call0().map(drop);
-        outcome.and(with_python(end))
+        outcome.and(with_python(|py| end(py).inspect(|()| crate::chain::forget_blame())))
     }
 }
 

@@ -97,6 +97,7 @@ pub struct Kept {
 
 /// What the tasks of a stage do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum StageKind {
     /// Shuffle map tasks write blocks for a later stage.
     ShuffleMap,

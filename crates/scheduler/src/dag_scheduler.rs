@@ -66,6 +66,13 @@ impl<L: Lineage> DagScheduler<L> {
             && self.tasks.is_idle()
     }
 
+    pub(crate) fn waiting_stages(&self, job: JobId) -> Vec<(StageId, L, u32)> {
+        let waits =
+            |stage: &Stage<L>| stage.job == job && matches!(stage.state, State::Waiting { .. });
+        let waiting = self.stages.iter().filter(|(_, stage)| waits(stage));
+        waiting.map(|(&id, stage)| (id, stage.root.clone(), self.tasks.size(id))).collect()
+    }
+
     pub(crate) fn submit_job(&mut self, job: JobId, root: L, parts: Vec<u32>, options: JobOptions) {
         if parts.is_empty() {
             return self.actions.push(Action::EndJob(job, Ok(())));

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::dag_scheduler::DagScheduler;
-use crate::{Action, Event, Generation, JobFailure, Lineage, Policy, RddId};
+use crate::{Action, Event, Generation, JobFailure, JobId, Lineage, Policy, RddId, StageId};
 
 /// All scheduling state of one application. See the [crate's example](crate).
 #[derive(Debug)]
@@ -51,6 +51,11 @@ impl<L: Lineage> Scheduler<L> {
         }
         dag.advance();
         std::mem::take(&mut dag.actions)
+    }
+
+    /// The stages that were planned for a job and wait for others, each with its root and its tasks.
+    pub fn waiting_stages(&self, job: JobId) -> Vec<(StageId, L, u32)> {
+        self.dag.waiting_stages(job)
     }
 
     /// The latest rollback that reached a node's output.

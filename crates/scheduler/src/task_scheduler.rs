@@ -60,6 +60,10 @@ impl TaskScheduler {
         self.sets.is_empty() && self.submitted.is_empty() && self.running.is_empty()
     }
 
+    pub(crate) fn size(&self, stage: StageId) -> u32 {
+        self.sets.get(&stage).map_or(0, TaskSet::len)
+    }
+
     /// The task set of an unfinished stage.
     pub(crate) fn set(&mut self, stage: StageId) -> &mut TaskSet {
         self.sets.entry(stage).or_default()

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from firesteel._plan import Feed, Trace
 
 if TYPE_CHECKING:
-    from firesteel._translate.symbols import Declined
     from firesteel.rdd import RDD
 
 
@@ -17,7 +16,7 @@ def explain(self: RDD[Any]) -> None:
     """Prints each operator with a function, and whether that runs natively or else why not.
 
     It goes by the code alone. A record that the native tier has no exact answer for still goes
-    through CPython.
+    through CPython, and the UI's page of a stage tells how many did.
 
     >>> sc.range(9).map(lambda x: x % 3).map(lambda x: hash(x)).explain()  # doctest: +ELLIPSIS
     map at ...:1: native
@@ -51,15 +50,9 @@ def _verdicts(trace: Trace) -> list[str]:
     kinds, arguments = [kind for kind, _ in trace.steps], trace.functions.load()
     if kinds == ["fold"]:
         fold = _translate.translate_fold(arguments)
-        return [f"CPython, since it {_words(fold)}" if isinstance(fold, Exception) else "native"]
+        return [f"CPython, since it {fold.in_words()}" if isinstance(fold, Exception) else "native"]
     verdicts = []
     for native, reason in _translate.translate_steps(kinds, arguments):
         start = "native, except where it" if native else "CPython, since it"
-        verdicts.append(f"{start} {_words(reason)}" if reason else "native")
+        verdicts.append(f"{start} {reason.in_words()}" if reason else "native")
     return verdicts + ["CPython, since it follows a step that is"] * (len(kinds) - len(verdicts))
-
-
-def _words(reason: Declined) -> str:
-    if reason.where is None:
-        return str(reason)
-    return f"{reason} ({os.path.basename(reason.where[0])}:{reason.where[1]})"

@@ -22,11 +22,12 @@ T = TypeVar("T")
 _BATCH = 1024
 
 
-def _source(self: SparkContext, build: Callable[[Site], _native.Rdd], name: str = "") -> RDD[Any]:
+def _source(
+    self: SparkContext, build: Callable[[Site], _native.Rdd], *, is_eager: bool = False
+) -> RDD[Any]:
     self._application.check_running()
     plan = Plan.boundary(build, holds_data=True)
-    if name:
-        plan.site = (name, *plan.site[1:])
+    if is_eager:
         plan.native(for_job=False)
     return self._new_rdd(plan)
 
@@ -51,9 +52,7 @@ def parallelize(self: SparkContext, c: Iterable[T], numSlices: int | None = None
     batches = -(-len(items) // batch)
     edges = [min(i * batches // slices * batch, len(items)) for i in builtins.range(slices + 1)]
     _pickling.forget_classes(in_worker=False)
-    return _source(
-        self, lambda site: application.parallelize(site, items, edges), "ParallelCollectionRDD"
-    )
+    return _source(self, lambda site: application.parallelize(site, items, edges), is_eager=True)
 
 
 def _numbers(self: SparkContext, numbers: builtins.range, slices: int) -> RDD[Any]:
@@ -61,7 +60,7 @@ def _numbers(self: SparkContext, numbers: builtins.range, slices: int) -> RDD[An
     if all(abs(n) < 2**63 for n in (numbers.start, numbers.stop, numbers.step)):
         spec = numbers.start, numbers.step, length
         return _source(
-            self, lambda site: self._application.range(site, spec, slices), "ParallelCollectionRDD"
+            self, lambda site: self._application.range(site, spec, slices), is_eager=True
         )
     parts = [
         numbers[i * length // slices : (i + 1) * length // slices] for i in builtins.range(slices)
@@ -91,7 +90,7 @@ def emptyRDD(self: SparkContext) -> RDD[Any]:
     >>> sc.emptyRDD().count()
     0
     """
-    return _source(self, self._application.empty, "EmptyRDD")
+    return _source(self, self._application.empty, is_eager=True)
 
 
 def union(self: SparkContext, rdds: Iterable[RDD[T]]) -> RDD[T]:

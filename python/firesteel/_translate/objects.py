@@ -63,7 +63,9 @@ def attribute(program: Program, path: Path, owner: Symbol, name: str) -> Symbol:
             if inherited is not UNUSABLE:
                 is_method = isinstance(inherited, FunctionType)
                 return Known(MethodType(inherited, value) if is_method else inherited)
-    raise Declined(f"reads {name} of a {kind.__name__}")
+    raise Declined(
+        f"reads {value.__name__}.{name}" if kind is type else f"reads {name} of a {kind.__name__}"
+    )
 
 
 def _inherited(kind: type, name: str) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from types import CodeType
 from typing import Any
 
@@ -10,6 +11,12 @@ class Declined(Exception):
     """The rows on this path need CPython. The message says what the code does, as in "calls f"."""
 
     where: tuple[str, int] | None = None
+
+    def in_words(self) -> str:
+        """The message, with the line if that is known."""
+        if self.where is None:
+            return str(self)
+        return f"{self} ({os.path.basename(self.where[0])}:{self.where[1]})"
 
 
 class Symbol:

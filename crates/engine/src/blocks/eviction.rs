@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 
 use super::manager::{Block, Content};
 use super::{BlockId, BlockManager, Eviction, Owner, PieceFile, StoredPiece};
+use crate::protocol::ToDriver;
 use crate::scratch::ScratchFile;
 use crate::{Error, Result};
 
@@ -56,7 +57,7 @@ impl BlockManager {
                 let mut groups = self.groups.write();
                 let dropped =
                     groups.get_mut(&id.owner).and_then(|group| group.blocks.remove(&id.name));
-                self.note_cached(id, false);
+                self.cache_changes.lock().extend(id.as_cached().map(ToDriver::Evicted));
                 drop((groups, dropped));
             }
             _ => {}

@@ -101,6 +101,7 @@ impl BlockManager {
             |place: &&Location| eviction == Eviction::Drop || matches!(place, Location::Memory(_));
         let bytes =
             pieces.iter().map(|piece| &piece.location).filter(counts).map(Location::length).sum();
+        let size = pieces.iter().map(|piece| piece.location.length()).sum();
         let (content, files) = (Content::Pieces(pieces), Vec::from_iter(file));
         let mut block = Block { content, eviction, memory: Some(self.budget.lease(bytes)), files };
         if eviction == Eviction::Spill && bytes >= WORTH_A_FILE && !self.budget.has_room(0) {
@@ -109,7 +110,7 @@ impl BlockManager {
         }
         let can_be_evicted =
             block.memory.is_some() && (bytes >= WORTH_A_FILE || eviction == Eviction::Drop);
-        self.insert(id, block, can_be_evicted);
+        self.insert(id, block, size, can_be_evicted);
         Ok(())
     }
 
@@ -145,14 +146,14 @@ impl BlockManager {
         eviction: Eviction,
     ) {
         let (content, memory) = (Content::Object(object), Some(self.budget.lease(bytes)));
-        self.insert(id, Block { content, eviction, memory, files: Vec::new() }, true);
+        self.insert(id, Block { content, eviction, memory, files: Vec::new() }, bytes, true);
     }
 
     /// The first block under a name stays, since a task may be reading it.
-    fn insert(&self, id: BlockId, block: Block, can_be_evicted: bool) {
+    fn insert(&self, id: BlockId, block: Block, size: u64, can_be_evicted: bool) {
         let mut groups = self.groups.write();
         let group = groups.entry(id.owner).or_default();
-        self.note_cached(id, true);
+        self.cache_changes.lock().extend(id.as_cached().map(|name| ToDriver::Cached(name, size)));
         if group.blocks.contains_key(&id.name) {
             return;
         }
@@ -164,11 +165,6 @@ impl BlockManager {
         group.in_memory.extend(can_be_evicted.then_some(id.name));
         group.blocks.insert(id.name, block);
         self.touch(group);
-    }
-
-    pub(super) fn note_cached(&self, id: BlockId, is_cached: bool) {
-        let change = if is_cached { ToDriver::Cached } else { ToDriver::Evicted };
-        self.cache_changes.lock().extend(id.as_cached().map(change));
     }
 
     /// Drops a block that cannot be read, if another copy can be computed or `can_be_fetched`.

@@ -1,9 +1,11 @@
 //! Puts the scheduler's reasons for failing a job into words.
 
+use std::collections::BTreeMap;
+
 use firesteel_scheduler::JobFailure;
 use foldhash::HashMap;
 
-use crate::{Error, ErrorKind, JobId, StageId, StatusTracker, Task, TaskId};
+use crate::{Error, ErrorKind, JobId, Lineage, Node, RddId, StageId, Task, TaskId};
 
 /// What the driver knows of the event that is being handled, and the scheduler does not.
 #[derive(Default)]
@@ -19,13 +21,23 @@ pub(super) fn stopped() -> Error {
         .hint("make a new context, and new RDDs from it")
 }
 
+/// The user's call behind a step of a node of a stage. Without a node it is the stage's last.
+pub(super) fn operator_name(root: &Node, node: Option<RddId>, step: Option<u32>) -> String {
+    let node = node.and_then(|id| root.ancestry().find(|node| node.id() == id));
+    let node = node.as_ref().unwrap_or(root);
+    let steps = node.steps();
+    let step = step.and_then(|step| steps.get(step as usize));
+    step.map_or(node.label(), |step| &step.label).to_string()
+}
+
 pub(super) fn explain(
     (job, failure): (JobId, JobFailure),
     causes: &Causes,
-    status: &StatusTracker,
+    stage_names: &BTreeMap<StageId, String>,
     obstacle: Option<&str>,
 ) -> Error {
-    let stage = |id: StageId| format!("stage {id} ({})", status.stage_name(id));
+    let stage =
+        |id: StageId| format!("stage {id} ({})", stage_names.get(&id).map_or("", String::as_str));
     let place = |Task { id: task, partition, stage: id, attempt, .. }| {
         let host = causes.of_tasks.get(&task).map_or("", |(_, host)| host);
         let tries =

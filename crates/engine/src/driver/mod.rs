@@ -34,8 +34,8 @@ use crate::launch::LocalCluster;
 use crate::protocol::{DRIVER, Hello, JobProperties, ToExecutor};
 use crate::settings::{Settings, policy};
 use crate::{
-    BlockId, Claim, Conf, Event, Generation, IoContext, Launcher, Lineage, Master, Node, Program,
-    RddId, Recipe, Result, StatusTracker,
+    BlockId, Claim, Conf, Event, Generation, IoContext, JobId, Launcher, Lineage, Master, Node,
+    Observer, Program, RddId, Recipe, Result,
 };
 
 /// One application: its scheduler and its executors. Dropping it stops them.
@@ -48,7 +48,6 @@ pub struct Driver {
     dispatcher: Arc<Mutex<Dispatcher>>,
     blocks: Arc<BlockService>,
     accumulators: Accumulators,
-    status: StatusTracker,
     cleaner: Sender<Chore>,
     next_id: AtomicU64,
     slots: AtomicU32,
@@ -62,6 +61,7 @@ impl Driver {
     pub fn start(
         conf: &Conf,
         program: &Program,
+        observer: Observer,
         connect: impl FnOnce(&str) -> Result<Box<dyn Launcher>>,
     ) -> Result<Arc<Self>> {
         let master: Master = conf.get("spark.master").unwrap_or("local[*]").parse()?;
@@ -69,10 +69,9 @@ impl Driver {
         conf.get("spark.log.level").map_or(Ok(()), crate::set_log_level)?;
         let policy = policy(conf, &master)?;
         let (cleaner, chores) = crossbeam_channel::unbounded();
-        let status = StatusTracker::default();
         let blocks = BlockService::new(DRIVER, &settings);
         let dispatcher =
-            Dispatcher::new(policy, &settings, blocks.clone(), status.clone(), cleaner.clone());
+            Dispatcher::new(policy, &settings, blocks.clone(), observer, cleaner.clone());
         let driver = Arc::new(Self {
             master,
             check_signals: program.check_signals,
@@ -80,7 +79,6 @@ impl Driver {
             blocks,
             settings,
             accumulators: Accumulators::default(),
-            status,
             cleaner,
             next_id: AtomicU64::new(0),
             slots: AtomicU32::new(0),
@@ -116,7 +114,8 @@ impl Driver {
             Master::Local { slots, .. } => {
                 let backend = Backend::local(blocks, slots, program, Arc::downgrade(dispatcher))?;
                 let (host, block_server) = ("localhost".to_owned(), ([127, 0, 0, 1], 0).into());
-                let hello = Hello { executor: None, host, slots, block_server };
+                let memory = blocks.manager.budget.total();
+                let hello = Hello { executor: None, host, slots, memory, block_server };
                 dispatcher.lock().add_executor(DRIVER, &hello, backend);
                 self.slots.store(slots, Ordering::Relaxed);
                 return Ok(());
@@ -136,7 +135,7 @@ impl Driver {
         let planned = launcher.plan().slots;
         *self.cluster.lock() =
             Some(Cluster::start(launcher, settings, program, dispatcher, blocks)?);
-        let joined = || self.status.executors().iter().map(|executor| executor.slots).sum();
+        let joined = || dispatcher.lock().slots();
         self.slots.store(planned.unwrap_or_else(joined).max(1), Ordering::Relaxed);
         Ok(())
     }
@@ -178,9 +177,9 @@ impl Driver {
         Ok(Job::new(self.clone(), id, inbox, ctrl_c))
     }
 
-    /// Cancels the running jobs whose properties match.
-    pub fn cancel(&self, matches: impl Fn(&JobProperties) -> bool) {
-        self.dispatcher.lock().cancel_where(|_, properties| matches(properties));
+    /// Cancels the running jobs that match.
+    pub fn cancel(&self, matches: impl Fn(JobId, &JobProperties) -> bool) {
+        self.dispatcher.lock().cancel_where(matches);
     }
 
     /// Stores a block that tasks can read for as long as `claim` lives.
@@ -235,11 +234,6 @@ impl Driver {
     /// Every event from now on. They pile up until they are received or the receiver is dropped.
     pub fn subscribe(&self) -> mpsc::Receiver<Event> {
         self.dispatcher.lock().subscribe()
-    }
-
-    /// The state of jobs, stages and executors.
-    pub fn status(&self) -> &StatusTracker {
-        &self.status
     }
 
     /// Fails if [`stop`](Self::stop) has been called.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use firesteel_scheduler::{MapStatuses, StageStart};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::barrier::Barrier;
 use crate::protocol::{JobProperties, StageDescription, ToExecutor};
@@ -14,6 +14,9 @@ use crate::{
 pub(super) struct ActiveStage {
     pub(super) job: JobId,
     pub(super) attempt: u32,
+    pub(super) root: Node,
+    /// By partition, the latest failure that was traced to a line of a file.
+    pub(super) traced: HashMap<u32, Error>,
     pub(super) barrier: Barrier,
     pub(super) description: Arc<StageDescription>,
     inputs: Vec<(ShuffleId, MapStatuses)>,
@@ -37,19 +40,19 @@ impl ActiveStage {
                 Error::new(ErrorKind::LimitExceeded, message).hint("broadcast what they capture")
             );
         }
-        let (root, binary) = (root.id(), binary.into());
         let description = StageDescription {
             id,
             kind,
-            root,
+            root: root.id(),
             tasks,
-            binary,
+            binary: binary.into(),
             properties,
             max_direct_result,
             max_result,
         };
-        let (description, (informed, barrier)) = (Arc::new(description), Default::default());
-        Ok(Self { job, attempt, barrier, description, inputs, informed })
+        let (description, (informed, barrier, traced)) =
+            (Arc::new(description), Default::default());
+        Ok(Self { job, attempt, root, traced, barrier, description, inputs, informed })
     }
 
     /// What an executor must be sent before its first task of this attempt.

@@ -63,7 +63,7 @@ fn during_a_job(attack: impl Fn(&Ticket, SocketAddr) -> std::io::Result<()>) -> 
         fork_server: None,
         check_signals,
     };
-    let driver = Driver::start(&conf, &program, |_| Ok(Box::new(Threads(sender))))?;
+    let driver = Driver::start(&conf, &program, Box::new(drop), |_| Ok(Box::new(Threads(sender))))?;
     let label = Label { operator: "sevens".into(), file: file!().into(), line: line!() };
     let recipe = Recipe { bytes: Default::default(), keeps: Vec::new() };
     let root = Node::new(driver.claim(), label, 8, Vec::new(), recipe, false);

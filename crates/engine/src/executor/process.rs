@@ -12,6 +12,7 @@ use super::Executor;
 use super::output::Forwarder;
 use crate::blocks::BlockService;
 use crate::master::MAX_SLOTS;
+use crate::memory::Budget;
 use crate::net::{Channel, Outbound, Server, TlsStream};
 use crate::protocol::{DRIVER, Hello, Purpose, ToDriver, Welcome};
 use crate::{CommandLine, IoContext, Loader, Result, Ticket};
@@ -50,10 +51,12 @@ pub fn run_executor(
     let cores = || thread::available_parallelism().map_or(1, |count| count.get() as u32);
     let slots = ticket.slots.unwrap_or_else(cores).min(MAX_SLOTS);
     let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    let hello = Hello { executor: ticket.executor, host, slots, block_server: server.address() };
+    let memory = Budget::size(ticket.memory);
+    let hello =
+        Hello { executor: ticket.executor, host, slots, memory, block_server: server.address() };
     let Welcome { id, mut settings, mut environment, peers } =
         channel.call(&Purpose::Join(hello)).cannot(to_driver)?;
-    (settings.memory, settings.local_dir) = (ticket.memory, ticket.scratch.clone());
+    (settings.memory, settings.local_dir) = (Some(memory), ticket.scratch.clone());
     let blocks = blocks.get_or_init(|| BlockService::new(id, &settings)).clone();
     blocks.use_credentials(credentials);
     let driver = (DRIVER, socket.peer_addr().cannot(to_driver)?);

@@ -63,7 +63,8 @@ impl Session {
         Arc::new(Self { task, stage, switch, remote, blocks, uplink, held: Mutex::default() })
     }
 
-    pub(super) fn finish(&self, report: TaskReport) {
+    pub(super) fn finish(&self, mut report: TaskReport) {
+        report.metrics.executor_memory_bytes = self.blocks.manager.budget.in_use();
         *self.held.lock() = Held::default();
         // Another slot may be passing on this task's changes, which must still come before its end.
         let _turn = self.blocks.manager.reporting.lock();
@@ -109,6 +110,10 @@ impl ExecutorLink for Session {
             Request::Read(found) => Reply::Bytes(self.blocks.read(&found)?),
             Request::Credit(partition, updates) => {
                 (self.uplink)(ToDriver::Accumulated(self.task, partition, updates));
+                Reply::Nothing
+            }
+            Request::Progress(records) => {
+                (self.uplink)(ToDriver::Progressed(self.task, records));
                 Reply::Nothing
             }
             Request::NewFile => {

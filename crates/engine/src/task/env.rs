@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use parking_lot::{Mutex, MutexGuard};
@@ -12,9 +13,11 @@ use super::updates::Collectors;
 use super::{ExecutorLink, Pieces, Reply, Request};
 use crate::protocol::StageDescription;
 use crate::{
-    Allowance, BlockId, CachedObject, Error, ErrorKind, Eviction, Result, Selection, ShuffleId,
-    Task, TaskMetrics,
+    Allowance, BlockId, CachedObject, Error, ErrorKind, Eviction, Note, Result, Selection,
+    ShuffleId, Task, TaskMetrics,
 };
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 
 thread_local! {
     static CURRENT: RefCell<Option<TaskEnv>> = const { RefCell::new(None) };
@@ -31,6 +34,8 @@ struct Shared {
     has_ended: AtomicBool,
     failure: Mutex<Option<Error>>,
     metrics: Mutex<TaskMetrics>,
+    notes: Mutex<Vec<Note>>,
+    progress_told: Mutex<Instant>,
     collectors: Mutex<Collectors>,
 }
 
@@ -48,6 +53,8 @@ impl TaskEnv {
             has_ended: AtomicBool::new(false),
             failure: Mutex::default(),
             metrics: Mutex::default(),
+            notes: Mutex::default(),
+            progress_told: Mutex::new(Instant::now()),
             collectors: Mutex::default(),
         }));
         CURRENT.set(Some(env.clone()));
@@ -111,6 +118,27 @@ impl TaskEnv {
     /// The error that [`fail`](Self::fail) was first given, if any.
     pub fn check_failure(&self) -> Result<()> {
         self.0.failure.lock().clone().map_or(Ok(()), Err)
+    }
+
+    /// Counts records that the task has read from a source, a shuffle or the cache.
+    pub fn count_records(&self, count: usize) -> Result<()> {
+        self.metrics().records += count as u64;
+        let mut told = self.0.progress_told.lock();
+        if told.elapsed() >= PROGRESS_INTERVAL {
+            *told = Instant::now();
+            let records = self.metrics().records;
+            self.call(Request::Progress(records))?;
+        }
+        Ok(())
+    }
+
+    /// Adds a note to the task's report.
+    pub fn remark(&self, note: Note) {
+        self.0.notes.lock().push(note);
+    }
+
+    pub(super) fn take_notes(&self) -> Vec<Note> {
+        std::mem::take(&mut self.0.notes.lock())
     }
 
     pub(super) fn collectors(&self) -> MutexGuard<'_, Collectors> {

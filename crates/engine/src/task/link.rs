@@ -23,6 +23,8 @@ pub(crate) enum Request {
     Read(Found),
     /// Passes on the accumulator updates that belong to a partition about to be stored.
     Credit(CachedPartition, Updates),
+    /// Passes on how many records the task has read.
+    Progress(u64),
     /// Answered with `File`, which is deleted at the task's end unless a block takes it.
     NewFile,
     /// Answered with `File`, which holds the bytes of this broadcast and nothing else.

@@ -2,6 +2,7 @@
 
 mod env;
 mod link;
+mod panics;
 mod pieces;
 mod runner;
 mod spill;
@@ -10,6 +11,7 @@ mod writer;
 
 pub use env::TaskEnv;
 pub(crate) use link::{ExecutorLink, InProcess, Reply, Request};
+pub use panics::catch_panic;
 pub use pieces::Pieces;
 pub(crate) use runner::{LoadedStage, run_task};
 pub use spill::{Extent, SpillFile};

@@ -1,15 +1,15 @@
 //! Runs one task: deserializes its binary, times it, catches its panics and routes its output.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use rustix::time::{ClockId, clock_gettime};
 
+use super::panics::{catch_panic, take_over_reports};
 use super::{BlockWriter, ExecutorLink, TaskEnv};
 use crate::blocks::{BlockName, Owner};
 use crate::protocol::{StageDescription, TaskOutput, TaskReport};
-use crate::{BlockId, Error, ErrorKind, Eviction, Loader, Result, StageKind, Task, TaskCode};
+use crate::{BlockId, Error, Eviction, Loader, Result, StageKind, Task, TaskCode};
 
 /// A stage in a process that runs its tasks. The first of them deserializes the task binary.
 pub(crate) struct LoadedStage {
@@ -34,6 +34,7 @@ pub(crate) fn run_task(
     load: Loader,
     link: Arc<dyn ExecutorLink>,
 ) -> TaskReport {
+    take_over_reports();
     let env = TaskEnv::begin(task, stage.description.clone(), link);
     let mut stopwatch = Stopwatch::start();
     let code = catch_panic(|| stage.code(load));
@@ -49,10 +50,8 @@ pub(crate) fn run_task(
         run_cpu_time,
         ..*env.metrics()
     };
-    match env.check_failure().and(outcome) {
-        Ok(report) => TaskReport { metrics: times, ..report },
-        Err(error) => TaskReport { metrics: times, ..TaskReport::failed(error) },
-    }
+    let report = env.check_failure().and(outcome).unwrap_or_else(TaskReport::failed);
+    TaskReport { metrics: times, ..report }
 }
 
 fn run(env: &TaskEnv, code: Arc<dyn TaskCode>) -> Result<TaskReport> {
@@ -78,16 +77,7 @@ fn run(env: &TaskEnv, code: Arc<dyn TaskCode>) -> Result<TaskReport> {
         writer.store(block, Eviction::Spill)?;
         TaskOutput::Indirect(block)
     };
-    Ok(TaskReport { output: Ok(output), updates, metrics: *env.metrics() })
-}
-
-/// A panic ends its task alone: all that the task had touched is dropped with it.
-fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        Err(Error::new(ErrorKind::Function, format!("a function panicked: {text}")))
-    })
+    Ok(TaskReport { output: Ok(output), updates, metrics: *env.metrics(), notes: env.take_notes() })
 }
 
 struct Stopwatch {

@@ -42,6 +42,10 @@ impl<K: Records, V: Records> Records for Pairs<K, V> {
         self.values.encode(rows, out)
     }
 
+    fn describe(&self, row: usize) -> Option<String> {
+        Some(format!("({}, {})", self.keys.describe(row)?, self.values.describe(row)?))
+    }
+
     fn decode(input: &mut &[u8]) -> Result<Self> {
         let (keys, values) = (K::decode(input)?, V::decode(input)?);
         match keys.len() == values.len() {

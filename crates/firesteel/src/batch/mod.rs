@@ -21,6 +21,9 @@ pub use self::vec::table_hash;
 /// No batch between two operators has more rows.
 pub const MAX_ROWS: usize = 1024;
 
+/// A record in an error or a report is cut after so many characters.
+pub const MAX_SHOWN: usize = 200;
+
 /// A record that can leave its task: for a shuffle, the cache, a file or the driver.
 ///
 /// Every type that is `Clone` and works with serde is one.
@@ -91,6 +94,11 @@ pub trait Records: Batch + Send + Sync {
 
     /// Reads a frame off the front of `input`.
     fn decode(input: &mut &[u8]) -> Result<Self>;
+
+    /// A row as one short line, for an error or a report.
+    fn describe(&self, _row: usize) -> Option<String> {
+        None
+    }
 
     /// A copy of all rows, which pins no memory but its own.
     #[must_use]

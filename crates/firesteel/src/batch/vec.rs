@@ -2,9 +2,9 @@
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
-use firesteel_engine::Result;
+use firesteel_engine::{Result, printable};
 
-use super::{Batch, HashKeys, Key, Record, Records, SortKeys};
+use super::{Batch, HashKeys, Key, MAX_SHOWN, Record, Records, SortKeys};
 use crate::codec;
 
 const TABLE_HASH: foldhash::fast::FixedState = foldhash::fast::FixedState::with_seed(1);
@@ -61,9 +61,19 @@ impl<T: Record> Records for Vec<T> {
         codec::decode_frame(input)
     }
 
+    fn describe(&self, row: usize) -> Option<String> {
+        as_json(&codec::to_bytes(&self[row]).ok()?)
+    }
+
     fn duplicate(&self) -> Self {
         self.clone()
     }
+}
+
+/// It goes by the encoded record, so that no further code is made for each type.
+fn as_json(frame: &[u8]) -> Option<String> {
+    let value: serde_json::Value = codec::from_bytes(frame).ok()?;
+    Some(printable(&value.to_string(), MAX_SHOWN))
 }
 
 impl<K: Key> HashKeys for Vec<K> {

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
-use firesteel_engine::{Error, IoContext, Label, Result};
+use firesteel_engine::{Error, IoContext, Label, Origin, Result, printable};
 use memchr::{memchr2, memchr2_iter, memrchr2};
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,8 @@ use crate::plan::{Application, Blueprint, Dataset, Operator, Source, Split, Stre
 /// The limit for a line, and for a file that is read whole.
 pub(crate) const MAX_LINE_BYTES: usize = 1 << 30;
 pub(super) const MAX_SPLIT_BYTES: u64 = 32 << 20;
+/// To number a line for an error, so much of the file before its split is read.
+const MAX_COUNTED_BYTES: u64 = 4 << 30;
 
 /// The lines that start after byte `start` and no later than byte `end`. The first split of a file
 /// has the first line too, and the last split reads to the end even if the file has grown.
@@ -58,16 +60,34 @@ impl Operator for TextFiles {
     type Output = Vec<Text>;
 
     fn compute(&self, split: &Split) -> Result<Stream<Vec<Text>>> {
-        let place = self.splits[split.partition() as usize];
-        let reader = self.open(&Storage::Task(split.task().clone()), place)?;
-        Ok(Stream::new(
-            split.task(),
-            Lines { reader: Some(reader), text: String::new(), error: None },
-        ))
+        self.lines(split, self.splits[split.partition() as usize])
+    }
+
+    fn origin(&self, split: &Split, row: u64) -> Option<Origin> {
+        let FileSplit { file, start, .. } = self.splits[split.partition() as usize];
+        let lines_before = match start {
+            0 => Some(0),
+            1..=MAX_COUNTED_BYTES => {
+                let before = FileSplit { file, start: 0, end: Some(start) };
+                self.lines(split, before).and_then(Stream::count_rows).ok()
+            }
+            _ => None,
+        };
+        let path = printable(&self.files[file].path.to_string_lossy(), 4096);
+        let place = match lines_before {
+            Some(lines) => format!("{path}, line {}", lines + row + 1),
+            None => format!("{path}, line {} of those that start after byte {start}", row + 1),
+        };
+        Some(Origin { place: Some(place), ..self.compute(split).ok()?.origin_at(row)? })
     }
 }
 
 impl TextFiles {
+    fn lines(&self, split: &Split, place: FileSplit) -> Result<Stream<Vec<Text>>> {
+        let reader = Some(self.open(&Storage::Task(split.task().clone()), place)?);
+        Ok(Stream::new(split.task(), Lines { reader, text: String::new(), error: None }))
+    }
+
     fn open(
         &self,
         storage: &Storage,

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use bytes::Bytes;
-use firesteel_engine::{BlockId, Error, Label, RddId, Result};
+use firesteel_engine::{BlockId, Error, Label, Origin, RddId, Result};
 use serde::{Deserialize, Serialize};
 
 use super::read_frames;
@@ -41,6 +41,10 @@ impl<B: Records> Operator for Collection<B> {
                 read_frames(task, pieces.ok_or_else(|| Error::internal("a slice is missing"))?)
             }
         })
+    }
+
+    fn origin(&self, split: &Split, row: u64) -> Option<Origin> {
+        self.compute(split).ok()?.origin_at(row)
     }
 }
 
@@ -96,6 +100,10 @@ impl Operator for Numbers {
         Ok(Stream::new(split.task(), move |want| {
             Ok(Some(Vec::from_iter(numbers.by_ref().take(want))).filter(|batch| !batch.is_empty()))
         }))
+    }
+
+    fn origin(&self, split: &Split, row: u64) -> Option<Origin> {
+        self.compute(split).ok()?.origin_at(row)
     }
 }
 

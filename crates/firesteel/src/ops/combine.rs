@@ -6,7 +6,7 @@
 
 use std::marker::PhantomData;
 
-use firesteel_engine::{Label, Result, TaskEnv};
+use firesteel_engine::{Error, Label, Result, TaskEnv, catch_panic};
 use serde::{Deserialize, Serialize};
 
 use super::scatter::{MAX_DEPTH, PlacedPairs, PlacedTable, Router, in_order, replay, with_places};
@@ -21,7 +21,7 @@ pub trait Aggregator: Shippable {
     type Fold: Fold;
 
     /// Starts one task's fold, with no keys.
-    fn start(&self) -> Result<Self::Fold>;
+    fn start(&self, split: &Split) -> Result<Self::Fold>;
 }
 
 /// The states of all keys of one task.
@@ -32,7 +32,8 @@ pub trait Fold: 'static {
     type States: Records;
 
     /// Folds each value into the state with its number. A new key's number is one past the last.
-    fn update(&mut self, values: Self::Values, ids: &[u32]) -> Result<()>;
+    /// After a failure, `done` is the number of values before the one at fault.
+    fn update(&mut self, values: Self::Values, ids: &[u32], done: &mut usize) -> Result<()>;
 
     /// Takes in the states of new keys, as [`finish`](Self::finish) gave them out.
     fn resume(&mut self, states: Self::States) -> Result<()>;
@@ -52,7 +53,7 @@ impl<K: HashKeys, A: Aggregator> Operator for Aggregate<K, A> {
 
     fn compute(&self, split: &Split) -> Result<Stream<Self::Output>> {
         let (task, values) = (split.task(), with_places(split.input()?, true));
-        let mut fold = self.0.start()?;
+        let mut fold = self.0.start(split)?;
         let mut buckets = match fold_keys(task, &mut fold, None, values, (0, None))? {
             Outcome::Done(all, rows) => {
                 return Ok(Stream::of(task, all.values.into_chunks(rows).into_iter().map(Ok)));
@@ -99,7 +100,13 @@ fn fold_keys<K: HashKeys, F: Fold>(
         if let Some(batch) = states.as_mut().and_then(Stream::next) {
             fold.resume(table.add(batch?, &mut ids)?)?;
         } else if let Some(batch) = values.next() {
-            fold.update(table.add(batch?, &mut ids)?, &ids)?;
+            let (batch, mut failed) = (table.add(batch?, &mut ids)?, 0);
+            let update = |done: &mut usize| {
+                catch_panic(|| fold.update(batch, &ids, done)).inspect_err(|_| failed = *done)
+            };
+            values.blaming(ids.len(), update).map_err(|error| {
+                name_key(error, ids.get(failed).and_then(|&id| table.describe(id)))
+            })?;
         } else {
             break false;
         }
@@ -130,6 +137,12 @@ fn fold_keys<K: HashKeys, F: Fold>(
     Ok(Outcome::Scattered(
         buckets.map(|(states, values)| Bucket { states, values, depth: depth + 1 }).collect(),
     ))
+}
+
+#[cold]
+fn name_key(error: Error, key: Option<String>) -> Error {
+    let value = error.record().unwrap_or("a value").to_owned();
+    error.on_record(key.map(|key| format!("{value} with the key {key}")))
 }
 
 impl<K: HashKeys, V: Records> Dataset<Pairs<K, V>> {

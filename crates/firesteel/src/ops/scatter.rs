@@ -65,6 +65,10 @@ impl<K: HashKeys> PlacedTable<K> {
         Ok(values)
     }
 
+    pub(super) fn describe(&self, id: u32) -> Option<String> {
+        self.table.keys().describe(id as usize)
+    }
+
     /// The keys, by number.
     pub(super) fn finish(self) -> Placed<K> {
         Pairs { keys: self.places, values: self.table.into_keys() }

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use firesteel_engine::{BlockWriter, Dependency, Label, Result};
+use firesteel_engine::{BlockWriter, Dependency, Label, Origin, Result};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
@@ -182,6 +182,10 @@ impl<B: Records> Operator for ShuffleRead<B> {
 
     fn compute(&self, split: &Split) -> Result<Stream<B>> {
         split.read_part(split.partition())
+    }
+
+    fn origin(&self, split: &Split, row: u64) -> Option<Origin> {
+        self.compute(split).ok()?.origin_at(row)
     }
 }
 

@@ -32,6 +32,10 @@ impl<K: HashKeys> KeyTable<K> {
     }
 
     /// The distinct keys, by number.
+    pub(super) fn keys(&self) -> &K {
+        &self.keys
+    }
+
     pub(super) fn into_keys(self) -> K {
         self.keys
     }

@@ -13,6 +13,7 @@ use firesteel_engine::{
     Conf, Driver, Error, ErrorKind, JobProperties, Launcher, Node, Program, Result, ResultUse,
     TaskEnv,
 };
+use firesteel_monitor::Monitor;
 use parking_lot::Mutex;
 
 const TAGS: &str = "spark.job.tags";
@@ -33,6 +34,7 @@ pub struct Shared {
     number: u64,
     conf: Conf,
     driver: Arc<Driver>,
+    monitor: Monitor,
     environment: Mutex<Bytes>,
     /// The `spark.hadoop.*` settings without that prefix. Programs may change them as they run.
     pub hadoop_settings: Mutex<BTreeMap<String, String>>,
@@ -50,6 +52,20 @@ impl Deref for Application {
     }
 }
 
+impl Shared {
+    /// Cancels all jobs, ends all executors, and closes the UI and the event log.
+    pub fn stop(&self) {
+        self.driver.stop();
+        self.monitor.stop();
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
 impl Application {
     /// Starts the executors that `conf` names. A front may bring its own launcher for that master.
     pub fn start(
@@ -64,9 +80,13 @@ impl Application {
         let hadoop = conf.iter().filter_map(|(name, value)| {
             Some((name.strip_prefix("spark.hadoop.")?.into(), value.into()))
         });
+        let monitor = Monitor::start(&conf)?;
+        let driver = Driver::start(&conf, program, monitor.observer(), connect)?;
+        monitor.attach(&driver);
         Ok(Self(Arc::new(Shared {
             number: NEXT.fetch_add(1, Ordering::Relaxed),
-            driver: Driver::start(&conf, program, connect)?,
+            driver,
+            monitor,
             hadoop_settings: Mutex::new(hadoop.collect()),
             storage_options: Mutex::default(),
             conf,
@@ -84,6 +104,11 @@ impl Application {
     /// The engine's driver.
     pub fn driver(&self) -> &Arc<Driver> {
         &self.driver
+    }
+
+    /// What watches the event stream.
+    pub fn monitor(&self) -> &Monitor {
+        &self.monitor
     }
 
     /// `spark.default.parallelism`, or else the number of slots.
@@ -177,17 +202,18 @@ impl Application {
 
     /// Cancels the running jobs of a group.
     pub fn cancel_job_group(&self, group: &str) {
-        self.driver.cancel(|job| job.local.get(JobProperties::GROUP).is_some_and(|g| g == group));
+        self.driver
+            .cancel(|_, job| job.local.get(JobProperties::GROUP).is_some_and(|g| g == group));
     }
 
     /// Cancels the running jobs that have a tag.
     pub fn cancel_jobs_with_tag(&self, tag: &str) {
-        self.driver.cancel(|job| tags(&job.local).any(|other| other == tag));
+        self.driver.cancel(|_, job| tags(&job.local).any(|other| other == tag));
     }
 
     /// Cancels all running jobs.
     pub fn cancel_all_jobs(&self) {
-        self.driver.cancel(|_| true);
+        self.driver.cancel(|_, _| true);
     }
 
     pub(crate) fn job_properties(&self, results: ResultUse) -> JobProperties {

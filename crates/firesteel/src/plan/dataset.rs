@@ -6,7 +6,7 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use firesteel_engine::{
-    Dependency, Error, ErrorKind, Label, Lineage, Mapping, Node, RddId, Recipe, Result,
+    Dependency, Error, ErrorKind, Label, Lineage, Mapping, Node, RddId, Recipe, Result, StepLabel,
 };
 use foldhash::HashSet;
 use parking_lot::Mutex;
@@ -166,6 +166,13 @@ impl<B> Dataset<B> {
         &self.application
     }
 
+    /// Names the user's calls that its node stands for.
+    #[must_use]
+    pub fn with_steps(self, steps: Arc<[StepLabel]>) -> Self {
+        self.planned.iter().for_each(|planned| planned.node.name_steps(steps.clone()));
+        self
+    }
+
     /// The id of its node.
     pub fn id(&self) -> Result<RddId> {
         Ok(self.planned()?.node.id())
@@ -280,7 +287,7 @@ impl<B: Batch> Dataset<B> {
         self.apply(label, MapStreams(Function::new(transform), PhantomData), traits)
     }
 
-    /// Applies a closure to each batch.
+    /// Applies a closure, which makes one row of each, to each batch.
     pub fn map_batches<C: Batch, F>(&self, label: &Label, traits: Traits, convert: F) -> Dataset<C>
     where
         F: Fn(B) -> Result<C> + Closure,

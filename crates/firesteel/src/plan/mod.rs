@@ -10,6 +10,7 @@ mod job;
 mod operator;
 mod partitioning;
 mod stream;
+mod trail;
 
 pub use application::Application;
 pub(crate) use dataset::{Blueprint, Planned};
@@ -19,3 +20,4 @@ pub use operator::{Operator, Sink, Split, load};
 pub(crate) use operator::{operator_recipe, sink_recipe};
 pub use partitioning::{Assign, Partitioner, Partitioning};
 pub use stream::{Lent, Source, Stream};
+pub use trail::{Lead, Tracer, Trail};

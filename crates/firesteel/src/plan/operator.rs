@@ -3,8 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use firesteel_engine::{
-    BlockWriter, CachedPartition, Error, Missing, Pieces, RddId, Recipe, Result, ResultUse,
-    Selection, Step, TaskBinary, TaskCode, TaskEnv,
+    BlockWriter, CachedPartition, Error, Missing, Origin, Pieces, RddId, Recipe, Result, ResultUse,
+    Selection, Step, TaskBinary, TaskCode, TaskEnv, catch_panic,
 };
 
 use super::Stream;
@@ -27,6 +27,12 @@ pub trait Operator: Shippable {
 
     /// Starts on one partition.
     fn compute(&self, split: &Split) -> Result<Stream<Self::Output>>;
+
+    /// Finds a row again, for an error. It is asked only of an operator with no narrow parent, and
+    /// must not run any of the user's code.
+    fn origin(&self, _split: &Split, _row: u64) -> Option<Origin> {
+        None
+    }
 }
 
 /// The last step of a stage, which turns its parent's partition into a map output or a result.
@@ -40,10 +46,25 @@ pub trait Sink: Shippable {
     fn run(&self, split: &Split, output: &mut BlockWriter) -> Result<()>;
 }
 
-type Compute<B> = Box<dyn Fn(&Split) -> Result<Stream<B>> + Send + Sync>;
+/// An [`Operator`] that is known only by what it yields.
+trait Compute<B>: Send + Sync {
+    fn compute(&self, split: &Split) -> Result<Stream<B>>;
+
+    fn origin(&self, split: &Split, row: u64) -> Option<Origin>;
+}
+
+impl<O: Operator> Compute<O::Output> for O {
+    fn compute(&self, split: &Split) -> Result<Stream<O::Output>> {
+        Operator::compute(self, split)
+    }
+
+    fn origin(&self, split: &Split, row: u64) -> Option<Origin> {
+        Operator::origin(self, split, row)
+    }
+}
 
 struct AnyOperator<B> {
-    compute: Compute<B>,
+    operator: Box<dyn Compute<B>>,
     starts_of_parents: Option<Vec<u32>>,
     /// The first partition and the step of each operator that those starts lead to in the end.
     owners: OnceLock<Vec<(u32, usize)>>,
@@ -54,7 +75,7 @@ type AnySink = Box<dyn Fn(&Split, &mut BlockWriter) -> Result<()> + Send + Sync>
 pub(crate) fn operator_recipe<O: Operator>(operator: O) -> Result<Recipe> {
     Erased::pack(&operator, |operator: O| AnyOperator {
         starts_of_parents: operator.starts_of_parents(),
-        compute: Box::new(move |split| operator.compute(split)),
+        operator: Box::new(operator),
         owners: OnceLock::new(),
     })
 }
@@ -170,7 +191,20 @@ impl Split {
                 owners[owners.partition_point(|&(start, _)| start <= partition) - 1];
             (split.step, split.partition) = (step, partition - start);
         }
-        with_stack(|| (self.stage.revived::<AnyOperator<B>>(split.step)?.compute)(&split))
+        split.compute()
+    }
+
+    fn compute<B: Batch>(self) -> Result<Stream<B>> {
+        let (AnyOperator::<B> { operator, .. }, node) =
+            (self.stage.revived(self.step)?, self.rdd());
+        let stream = with_stack(|| catch_panic(|| operator.compute(&self)));
+        let stream = stream.map_err(|error| error.in_node(node))?.in_node(node);
+        if !self.step().parents.is_empty() {
+            return Ok(stream);
+        }
+        Ok(stream.into_input(move |row| {
+            self.stage.revived::<AnyOperator<B>>(self.step).ok()?.operator.origin(&self, row)
+        }))
     }
 
     /// The place among the narrow parents of the one with this id.

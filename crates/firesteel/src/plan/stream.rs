@@ -3,10 +3,11 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use firesteel_engine::{Result, TaskEnv};
+use firesteel_engine::{Error, Origin, RddId, Result, TaskEnv, catch_panic};
 
+use super::Trail;
 use crate::allocator::thread_net_bytes;
-use crate::batch::{Batch, MAX_ROWS, Pace};
+use crate::batch::{Batch, MAX_ROWS, Pace, Records};
 
 /// A batch that may belong to the cache.
 pub enum Lent<B> {
@@ -60,13 +61,72 @@ pub struct Stream<B> {
     surplus: Vec<B>,
     pace: Pace,
     task: TaskEnv,
+    /// How many rows it has handed out.
+    next_row: u64,
+    trail: Trail,
+    /// The node to name in an error.
+    node: Option<RddId>,
+    /// Whether its rows count as records that the task has read.
+    is_input: bool,
 }
 
 impl<B: Batch> Stream<B> {
     /// Wraps a source in the task that it is for.
     pub fn new(task: &TaskEnv, source: impl Source<B>) -> Self {
         let (source, task) = (Some(Box::new(source) as _), task.clone());
-        Self { source, surplus: Vec::new(), pace: Pace::default(), task }
+        let (surplus, pace, next_row, trail, node, is_input) = Default::default();
+        Self { source, surplus, pace, task, next_row, trail, node, is_input }
+    }
+
+    /// A stream whose source reads this one, and whose rows have `trail`.
+    pub fn derive<C: Batch>(
+        mut self,
+        trail: Trail,
+        mut pull: impl FnMut(&mut Self, usize) -> Result<Option<C>> + 'static,
+    ) -> Stream<C> {
+        Stream::new(&self.task.clone(), move |want| pull(&mut self, want)).with_trail(trail)
+    }
+
+    /// Says how to find where its rows came from.
+    #[must_use]
+    pub fn with_trail(mut self, trail: Trail) -> Self {
+        self.trail = trail;
+        self
+    }
+
+    /// Makes it an input of the stage, whose rows are counted and can be found again by number.
+    pub(crate) fn into_input(
+        mut self,
+        find: impl Fn(u64) -> Option<Origin> + Send + Sync + 'static,
+    ) -> Self {
+        self.is_input = true;
+        self.with_trail(Trail::input(find))
+    }
+
+    pub(super) fn in_node(mut self, node: RddId) -> Self {
+        self.node.get_or_insert(node);
+        self
+    }
+
+    /// The way back from its rows.
+    pub fn trail(&self) -> &Trail {
+        &self.trail
+    }
+
+    /// The number of the next row.
+    pub fn next_row(&self) -> u64 {
+        self.next_row
+    }
+
+    /// Runs work on the last so many rows that were handed out. It counts those that it is done
+    /// with, and if it fails the error says where the next one came from.
+    #[inline]
+    pub fn blaming<T>(&self, rows: usize, work: impl FnOnce(&mut usize) -> Result<T>) -> Result<T> {
+        let mut done = 0;
+        catch_panic(|| work(&mut done)).map_err(|error| {
+            let lead = self.trail.follow(self.next_row - (rows - done) as u64);
+            error.with_origin(lead.and_then(|lead| lead.origin()).unwrap_or_default())
+        })
     }
 
     /// A stream of the batches of an iterator.
@@ -96,6 +156,12 @@ impl<B: Batch> Stream<B> {
 
     /// From one to `want` rows, or none at the end.
     pub fn pull(&mut self, want: usize) -> Result<Option<B>> {
+        let batch = self.cut_next(want)?;
+        self.next_row += batch.as_ref().map_or(0, B::len) as u64;
+        Ok(batch)
+    }
+
+    fn cut_next(&mut self, want: usize) -> Result<Option<B>> {
         self.task.check_interrupt()?;
         if self.surplus.is_empty() {
             match self.draw(want, Source::pull, B::len)? {
@@ -118,7 +184,10 @@ impl<B: Batch> Stream<B> {
         if self.surplus.is_empty() {
             match self.draw(want, Source::lend, |lent| lent.len())? {
                 Some(Lent::Owned(batch)) => self.surplus = batch.into_chunks(MAX_ROWS),
-                shared => return Ok(shared),
+                shared => {
+                    self.next_row += shared.as_ref().map_or(0, |lent| lent.len()) as u64;
+                    return Ok(shared);
+                }
             }
             self.surplus.reverse();
         }
@@ -134,11 +203,18 @@ impl<B: Batch> Stream<B> {
     ) -> Result<Option<T>> {
         while let Some(source) = &mut self.source {
             let before = thread_net_bytes();
-            let Some(batch) = with_stack(|| ask(&mut **source, want.min(self.pace.rows())))? else {
+            let drawn =
+                with_stack(|| catch_panic(|| ask(&mut **source, want.min(self.pace.rows()))));
+            let Some(batch) =
+                drawn.map_err(|error| self.node.into_iter().fold(error, Error::in_node))?
+            else {
                 with_stack(|| self.source = None);
                 break;
             };
             self.pace.observe(rows(&batch), (thread_net_bytes() - before).max(0) as usize);
+            if self.is_input {
+                self.task.count_records(rows(&batch))?;
+            }
             if rows(&batch) > 0 {
                 return Ok(Some(batch));
             }
@@ -148,25 +224,34 @@ impl<B: Batch> Stream<B> {
         Ok(None)
     }
 
-    /// Applies `convert` to each batch.
+    /// Applies `convert`, which makes one row of each, to each batch.
     pub fn map_batches<C: Batch>(
-        mut self,
+        self,
         mut convert: impl FnMut(B) -> Result<C> + 'static,
     ) -> Stream<C> {
-        Stream::new(&self.task.clone(), move |want| self.pull(want)?.map(&mut convert).transpose())
-    }
-
-    /// Applies `convert` to each batch, borrowed.
-    pub fn map_lent<C: Batch>(
-        mut self,
-        mut convert: impl FnMut(Lent<B>) -> Result<C> + 'static,
-    ) -> Stream<C> {
-        Stream::new(&self.task.clone(), move |want| self.lend(want)?.map(&mut convert).transpose())
+        let trail = self.trail.clone();
+        self.derive(trail, move |input, want| input.pull(want)?.map(&mut convert).transpose())
     }
 
     /// All remaining rows as one batch.
     pub fn concat(mut self) -> Result<B> {
         self.try_fold(B::default(), |mut all, batch| all.append(batch?).map(|()| all))
+    }
+}
+
+impl<B: Records> Stream<B> {
+    /// Reads on to the row with this number, and shows it.
+    pub(crate) fn origin_at(mut self, row: u64) -> Option<Origin> {
+        loop {
+            let first = self.next_row;
+            let batch = self.lend(MAX_ROWS).ok()??;
+            if row < self.next_row {
+                return Some(Origin {
+                    place: None,
+                    record: batch.describe((row - first) as usize),
+                });
+            }
+        }
     }
 }
 

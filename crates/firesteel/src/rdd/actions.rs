@@ -7,6 +7,7 @@ use std::iter::Sum;
 
 use firesteel_engine::Result;
 
+use super::each::done;
 use super::{Items, Rdd};
 use crate::Record;
 use crate::batch::MAX_ROWS;
@@ -49,7 +50,8 @@ impl<T: 'static> Rdd<T> {
     #[track_caller]
     pub fn for_each<F: Fn(T) + Closure>(&self, function: F) -> Result<()> {
         must_travel!(F);
-        self.for_each_partition(move |items| items.for_each(function))
+        let label = label("for_each");
+        self.map_as(&label, Traits::NEW_KEYS, function).data.drain(&label)
     }
 
     /// Calls a function with the records of each partition, on the executors.
@@ -66,7 +68,7 @@ impl<T: 'static> Rdd<T> {
             function(Items::new(input));
             Ok(Stream::<Vec<()>>::of(split.task(), std::iter::empty()))
         };
-        let label = label("for_each");
+        let label = label("for_each_partition");
         self.data.map_streams(&label, Traits::NEW_KEYS, run).drain(&label)
     }
 
@@ -131,7 +133,9 @@ impl<T: 'static> Rdd<T> {
             move |mut input, split| {
                 let mut state = S::clone(&zero);
                 while let Some(batch) = input.lend(MAX_ROWS)? {
-                    state = batch.iter().fold(state, &add);
+                    state = input.blaming(batch.len(), |row| {
+                        Ok(batch.iter().fold(state, |state, record| done(add(state, record), row)))
+                    })?;
                 }
                 Ok(super::items::stream_of(split.task(), std::iter::once(state)))
             },

@@ -1,6 +1,6 @@
 //! Operators whose functions may fail, so that `?` works in them.
 
-use firesteel_engine::{Error, ErrorKind, Result};
+use firesteel_engine::{Error, ErrorKind, Label, Result};
 
 use super::items::stream_of;
 use super::{Items, Rdd};
@@ -36,17 +36,16 @@ impl<T: 'static> Rdd<T> {
         function: F,
     ) -> Rdd<U> {
         must_travel!(F);
-        Rdd::new(self.data.map_batches(
-            &label("try_map"),
-            Traits::NEW_KEYS,
-            move |batch: Vec<T>| {
-                let mut results = Vec::with_capacity(batch.len());
-                for record in batch {
-                    results.push(function(record).map_err(task_error)?);
-                }
-                Ok(results)
-            },
-        ))
+        self.try_map_as(&label("try_map"), function)
+    }
+
+    fn try_map_as<U: 'static>(
+        &self,
+        label: &Label,
+        function: impl Fn(T) -> Result<U, Failure> + Closure,
+    ) -> Rdd<U> {
+        let convert = move |record| function(record).map(Some).map_err(task_error);
+        self.filter_map_as(label, Traits::NEW_KEYS, convert)
     }
 
     /// Like [`filter`](Self::filter), but the first error fails the job.
@@ -59,15 +58,8 @@ impl<T: 'static> Rdd<T> {
     #[track_caller]
     pub fn try_filter<F: Fn(&T) -> Result<bool, Failure> + Closure>(&self, test: F) -> Self {
         must_travel!(F);
-        Self::new(self.data.map_batches(
-            &label("try_filter"),
-            Traits::SAME_KEYS,
-            move |batch: Vec<T>| {
-                let judge =
-                    |record| test(&record).map(|passes| passes.then_some(record)).transpose();
-                batch.into_iter().filter_map(judge).collect::<Result<_, _>>().map_err(task_error)
-            },
-        ))
+        let judge = move |record| Ok(test(&record).map_err(task_error)?.then_some(record));
+        self.filter_map_as(&label("try_filter"), Traits::SAME_KEYS, judge)
     }
 
     /// Like [`flat_map`](Self::flat_map), but the first error fails the job.
@@ -84,7 +76,8 @@ impl<T: 'static> Rdd<T> {
         F: Fn(T) -> Result<I, Failure> + Closure,
     {
         must_travel!(F);
-        self.try_map(function).flat_map(|items| items)
+        let label = label("try_flat_map");
+        self.try_map_as(&label, function).flat_map_as(&label, Traits::NEW_KEYS, |items| items)
     }
 
     /// Like [`map_partitions`](Self::map_partitions), for a set-up that may fail.
@@ -130,6 +123,7 @@ impl<T: 'static> Rdd<T> {
         function: F,
     ) -> Result<()> {
         must_travel!(F);
-        self.try_map(function).data.drain(&label("try_for_each"))
+        let label = label("try_for_each");
+        self.try_map_as(&label, function).data.drain(&label)
     }
 }

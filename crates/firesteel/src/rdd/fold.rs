@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Record;
 use crate::ops::{Aggregator, Fold};
+use crate::plan::Split;
 use crate::ship::{Closure, Function};
 
 /// Makes a key's state of its first value with `Start`, and adds each later one with `Add`.
@@ -27,7 +28,7 @@ where
 {
     type Fold = Folding<V, S, Start, Add>;
 
-    fn start(&self) -> Result<Self::Fold> {
+    fn start(&self, _: &Split) -> Result<Self::Fold> {
         let (start, add) = (self.0.instantiate()?, self.1.instantiate()?);
         Ok(Folding { start, add, states: Vec::new(), values: PhantomData })
     }
@@ -49,12 +50,13 @@ where
     type Values = Vec<V>;
     type States = Vec<S>;
 
-    fn update(&mut self, values: Vec<V>, ids: &[u32]) -> Result<()> {
+    fn update(&mut self, values: Vec<V>, ids: &[u32], done: &mut usize) -> Result<()> {
         for (value, &id) in values.into_iter().zip(ids) {
             match self.states.get_mut(id as usize) {
                 Some(state) => *state = state.take().map(|state| (self.add)(state, value)),
                 None => self.states.push(Some((self.start)(value))),
             }
+            *done += 1;
         }
         Ok(())
     }

@@ -7,8 +7,8 @@ use crate::plan::Stream;
 
 /// The records of one partition.
 ///
-/// If an earlier step fails, the iterator ends early and the task fails with that error, whatever
-/// the function goes on to return.
+/// If an earlier step fails, the iterator unwinds as a panic does, so that the function cannot take
+/// a part of the records for all of them. The task fails with that step's error.
 ///
 /// ```
 /// # let sc = firesteel::Context::new("local[2]")?;
@@ -29,7 +29,13 @@ impl<T: 'static> Items<T> {
     #[inline(never)]
     fn refill(&mut self) -> Option<()> {
         let mut stream = self.rest.take()?;
-        let batch = stream.pull(MAX_ROWS).map_err(|error| stream.task().fail(error)).ok()??;
+        let batch = stream.pull(MAX_ROWS).unwrap_or_else(|error| {
+            stream.task().fail(error.clone());
+            if cfg!(panic = "unwind") {
+                std::panic::resume_unwind(Box::new(error));
+            }
+            None
+        })?;
         (self.batch, self.rest) = (batch.into_iter(), Some(stream));
         Some(())
     }

@@ -2,6 +2,7 @@
 
 mod actions;
 pub mod custom;
+mod each;
 mod fallible;
 mod fold;
 mod group;

@@ -1,10 +1,10 @@
 //! Transformations of one record at a time.
 
-use firesteel_engine::Label;
+use firesteel_engine::{Label, Result};
 
-use super::Rdd;
+use super::{Rdd, each};
 use crate::Record;
-use crate::plan::{Lent, Stream, Traits, label};
+use crate::plan::{Traits, label};
 use crate::ship::{Closure, must_travel};
 
 impl<T: 'static> Rdd<T> {
@@ -12,8 +12,19 @@ impl<T: 'static> Rdd<T> {
     where
         F: Fn(T) -> U + Closure,
     {
-        let convert = move |batch: Vec<T>| Ok(batch.into_iter().map(&function).collect());
-        Rdd::new(self.data.map_batches(label, traits, convert))
+        Rdd::new(
+            self.data.map_streams(label, traits, move |input, _| Ok(each::map(input, function))),
+        )
+    }
+
+    pub(super) fn filter_map_as<U: 'static>(
+        &self,
+        label: &Label,
+        traits: Traits,
+        function: impl Fn(T) -> Result<Option<U>> + Closure,
+    ) -> Rdd<U> {
+        let run = move |input, _: &_| Ok(each::try_filter_map(input, function));
+        Rdd::new(self.data.map_streams(label, traits, run))
     }
 
     pub(super) fn flat_map_as<I, F>(
@@ -26,7 +37,10 @@ impl<T: 'static> Rdd<T> {
         I: IntoIterator<Item: 'static, IntoIter: 'static>,
         F: Fn(T) -> I + Closure,
     {
-        Rdd::new(self.data.map_streams(label, traits, move |input, _| Ok(flatten(input, function))))
+        Rdd::new(
+            self.data
+                .map_streams(label, traits, move |input, _| Ok(each::flat_map(input, function))),
+        )
     }
 
     /// Applies a function to each record.
@@ -69,8 +83,9 @@ impl<T: 'static> Rdd<T> {
     #[track_caller]
     pub fn filter_map<U: 'static, F: Fn(T) -> Option<U> + Closure>(&self, function: F) -> Rdd<U> {
         must_travel!(F);
-        let convert = move |batch: Vec<T>| Ok(batch.into_iter().filter_map(&function).collect());
-        Rdd::new(self.data.map_batches(&label("filter_map"), Traits::NEW_KEYS, convert))
+        self.filter_map_as(&label("filter_map"), Traits::NEW_KEYS, move |record| {
+            Ok(function(record))
+        })
     }
 
     /// Keeps the records that pass a test. Of a cached RDD, only those are cloned.
@@ -84,16 +99,7 @@ impl<T: 'static> Rdd<T> {
     pub fn filter<F: Fn(&T) -> bool + Closure>(&self, test: F) -> Self {
         must_travel!(F);
         Self::new(self.data.map_streams(&label("filter"), Traits::SAME_KEYS, move |input, _| {
-            Ok(input.map_lent(move |batch| match batch {
-                Lent::Owned(mut batch) => {
-                    batch.retain(&test);
-                    Ok(batch)
-                }
-                Lent::Shared { batch, gather } => {
-                    let passing = (0..).zip(batch.iter()).filter(|(_, record)| test(record));
-                    Ok(gather(&batch, &passing.map(|(row, _)| row).collect::<Vec<_>>()))
-                }
-            }))
+            Ok(each::filter(input, test))
         }))
     }
 
@@ -109,7 +115,7 @@ impl<T: 'static> Rdd<T> {
     pub fn map_ref<U: 'static, F: Fn(&T) -> U + Closure>(&self, function: F) -> Rdd<U> {
         must_travel!(F);
         Rdd::new(self.data.map_streams(&label("map_ref"), Traits::NEW_KEYS, move |input, _| {
-            Ok(input.map_lent(move |batch| Ok(batch.iter().map(&function).collect())))
+            Ok(each::map_ref(input, function))
         }))
     }
 
@@ -132,20 +138,10 @@ impl<T: 'static> Rdd<T> {
         Rdd::new(self.data.map_streams(
             &label("flat_map_ref"),
             Traits::NEW_KEYS,
-            move |mut input, split| {
-                let (mut batch, mut rows) = (Lent::Owned(Vec::new()), 0..0);
-                Ok(Stream::new(split.task(), move |want| {
-                    if rows.is_empty() {
-                        let Some(next) = input.lend(want)? else { return Ok(None) };
-                        (rows, batch) = (0..next.len(), next);
-                    }
-                    let mut out = Vec::with_capacity(want);
-                    while out.len() <= want / 2
-                        && let Some(row) = rows.next()
-                    {
-                        function(&batch[row], &mut out);
-                    }
-                    Ok(Some(out))
+            move |input, _| {
+                Ok(each::flat_map_ref(input, move |record, out| {
+                    function(record, out);
+                    Ok(())
                 }))
             },
         ))
@@ -225,35 +221,4 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
             std::iter::repeat(key).zip(function(value))
         })
     }
-}
-
-/// An expansion may be endless, so it is left open when a batch is full.
-fn flatten<T: 'static, I>(
-    mut input: Stream<Vec<T>>,
-    expand: impl Fn(T) -> I + 'static,
-) -> Stream<Vec<I::Item>>
-where
-    I: IntoIterator<Item: 'static, IntoIter: 'static>,
-{
-    let (mut records, mut open) = (Vec::new().into_iter(), None::<I::IntoIter>);
-    Stream::new(&input.task().clone(), move |want| {
-        if open.is_none() && records.len() == 0 {
-            let Some(batch) = input.pull(want)? else { return Ok(None) };
-            records = batch.into_iter();
-        }
-        let mut out = Vec::with_capacity(want);
-        let mut next = open.take();
-        while let Some(mut items) =
-            next.take().or_else(|| Some(expand(records.next()?).into_iter()))
-        {
-            while let Some(item) = items.next() {
-                out.push(item);
-                if out.len() == want {
-                    open = Some(items);
-                    return Ok(Some(out));
-                }
-            }
-        }
-        Ok(Some(out))
-    })
 }

@@ -20,14 +20,9 @@ impl<T: Clone + 'static> Rdd<T> {
         let seed = Captured::new(seed);
         Self::new(self.data.map_streams(label, Traits::SAME_KEYS, move |input, split| {
             let mut draws = Draws::for_partition(*seed, split.partition());
-            Ok(input.map_lent(move |batch| {
-                let mut kept = Vec::new();
-                for record in batch.iter() {
-                    kept.extend(
-                        std::iter::repeat_n(record, draws.copies(choose(record)?)).cloned(),
-                    );
-                }
-                Ok(kept)
+            Ok(super::each::flat_map_ref(input, move |record, kept| {
+                kept.extend(std::iter::repeat_n(record, draws.copies(choose(record)?)).cloned());
+                Ok(())
             }))
         }))
     }

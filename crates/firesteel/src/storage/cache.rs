@@ -59,10 +59,13 @@ impl<B: Records> Operator for Cache<B> {
     fn compute(&self, split: &Split) -> Result<Stream<B>> {
         let (task, block) = (split.task(), split.stored_name().into());
         if let Some(stream) = read(task, block)? {
-            return Ok(stream);
+            let task = task.clone();
+            return Ok(stream.into_input(move |row| read::<B>(&task, block).ok()??.origin_at(row)));
         }
         let scope = task.begin_scope();
         let mut input = split.input::<B>()?;
+        let trail = input.trail().clone();
+        trail.remember_for_long();
         let may_spill = self.0 != StorageLevel::MemoryOnly;
         let eviction = if may_spill { Eviction::Spill } else { Eviction::Drop };
         let mut writer = BlockWriter::on_disk(task);
@@ -71,11 +74,11 @@ impl<B: Records> Operator for Cache<B> {
             if let Some(bytes) = size {
                 scope.credit(split.stored_name())?;
                 task.put_object(block, Arc::new(Live(batches.clone())), bytes, eviction);
-                return Ok(lend(task, batches));
+                return Ok(lend(task, batches).with_trail(trail));
             }
             input = Stream::chain(task, [Ok(lend(task, batches)), Ok(input)].into_iter());
             if !may_spill {
-                return Ok(input);
+                return Ok(input.with_trail(trail));
             }
         } else if self.0 != StorageLevel::DiskOnly {
             writer = BlockWriter::new(task);
@@ -95,7 +98,7 @@ impl<B: Records> Operator for Cache<B> {
             scope.credit(split.stored_name())?;
             writer.store(block, eviction)?;
         }
-        Ok(Stream::chain(task, [Ok(written), Ok(input)].into_iter()))
+        Ok(Stream::chain(task, [Ok(written), Ok(input)].into_iter()).with_trail(trail))
     }
 }
 

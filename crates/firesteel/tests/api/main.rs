@@ -2,6 +2,7 @@
 
 mod accumulators;
 mod bad_input;
+mod blame;
 mod closures;
 mod damage;
 mod faults;

@@ -4,26 +4,30 @@
 //! function runs ahead of demand, and what passes between them is never copied and need not be
 //! picklable. The first functions may run natively instead, on whole batches.
 
+mod blame;
 mod pipeline;
 mod rows;
 mod step;
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use firesteel::Result;
-use firesteel::front::{Batch, Dataset, Operator, Pairs, Split, Stream, Traits};
-use firesteel_engine::Label;
+use firesteel::front::{Batch, Dataset, Operator, Pairs, Split, Stream, Tracer, Traits};
+use firesteel_engine::{Label, StepLabel};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::blame::forget_blame;
 use self::pipeline::Next;
 pub(crate) use self::pipeline::Pipeline;
 use self::rows::{Rows, Untranslated};
+use self::step::Step;
 use crate::column::{Column, Hold, is_immutable, unpack_pair};
-use crate::errors::{from_python, with_python};
-use crate::native;
+use crate::native::{self, Piece, Usage};
 use crate::pickled::Pickled;
+use crate::rdd::Site;
 
 /// The steps of a chain, as the Python package has captured them.
 #[pyclass(frozen, module = "firesteel._native")]
@@ -35,19 +39,24 @@ pub(crate) struct Steps {
     kinds: Vec<String>,
     #[serde(skip)]
     traits: Traits,
+    #[serde(skip)]
+    labels: Arc<[StepLabel]>,
 }
 
 #[pymethods]
 impl Steps {
+    /// Each step is a kind, the call that made it, and an id.
     #[new]
     fn new(
         functions: &Pickled,
-        kinds: Vec<String>,
+        steps: Vec<(String, Site, u64)>,
         preserves_partitioning: bool,
         is_barrier: bool,
     ) -> Self {
         let traits = Traits { preserves_partitioning, is_barrier };
-        Self { functions: functions.clone(), kinds, traits }
+        let named = |(kind, Site(label), id)| (kind, StepLabel { label, id });
+        let (kinds, labels): (_, Vec<_>) = steps.into_iter().map(named).unzip();
+        Self { functions: functions.clone(), kinds, traits, labels: labels.into() }
     }
 }
 
@@ -59,7 +68,8 @@ impl Steps {
         label: &Label,
         hold: Hold,
     ) -> Dataset<B> {
-        input.apply(label, Chain { steps: self.clone(), hold, output: PhantomData }, self.traits)
+        let chain = Chain { steps: self.clone(), hold, output: PhantomData };
+        input.apply(label, chain, self.traits).with_steps(self.labels.clone())
     }
 }
 
@@ -67,7 +77,7 @@ impl Steps {
 pub(crate) trait Output: Batch {
     /// Returns whether the batch may go on: it may not once it refers to an object that the
     /// functions could change while they make the next record.
-    fn add(&mut self, record: Bound<'_, PyAny>, hold: Hold) -> PyResult<bool>;
+    fn add(&mut self, record: &Bound<'_, PyAny>, hold: Hold) -> PyResult<bool>;
 
     fn truncate(&mut self, length: usize);
 
@@ -77,8 +87,8 @@ pub(crate) trait Output: Batch {
 
 impl Output for Column {
     #[inline(always)]
-    fn add(&mut self, record: Bound<'_, PyAny>, hold: Hold) -> PyResult<bool> {
-        self.push(&record, hold).map(|()| true)
+    fn add(&mut self, record: &Bound<'_, PyAny>, hold: Hold) -> PyResult<bool> {
+        self.push(record, hold).map(|()| true)
     }
 
     fn truncate(&mut self, length: usize) {
@@ -92,7 +102,7 @@ impl Output for Column {
 
 impl Output for Pairs<Column, Column> {
     #[inline(always)]
-    fn add(&mut self, record: Bound<'_, PyAny>, hold: Hold) -> PyResult<bool> {
+    fn add(&mut self, record: &Bound<'_, PyAny>, hold: Hold) -> PyResult<bool> {
         let unpacked;
         let (key, value) = match record.cast_exact::<PyTuple>().map(PyTupleMethods::as_slice) {
             Ok([key, value]) => (key, value),
@@ -137,63 +147,81 @@ impl<B: Output> Operator for Chain<B> {
 
     fn compute(&self, split: &Split) -> Result<Stream<B>> {
         let (input, hold) = (split.input()?, self.hold);
-        let mut pipeline = with_python(|py| {
-            let (kinds, all) =
-                (&self.steps.kinds, self.steps.functions.load(py)?.cast_into::<PyList>()?);
-            let arguments = all.get_slice(all.len() - kinds.len(), all.len());
-            let untranslated = native::enrol(&arguments)?.map(|warm_up| Untranslated {
-                kinds: kinds.clone(),
-                arguments: arguments.clone().into_any().unbind(),
-                copied_after: match kinds.last() {
-                    Some(last) if last == "count" => Some(kinds.len() - 1),
-                    _ => (hold == Hold::Copy).then_some(kinds.len()),
-                },
-                warm_up,
-            });
-            Pipeline::new(
-                Rows::new(input, untranslated),
-                split.partition(),
-                kinds.iter().zip(arguments),
-            )
+        let mut tracer = Tracer::new(input.trail());
+        let mut pipeline = Python::attach(|py| {
+            self.start(py, split, input).map_err(|exception| blame::explain(py, exception))
         })?;
         // An exception waits until the records before it have been taken.
-        let mut failure = None;
-        Ok(Stream::new(split.task(), move |want| {
+        let (mut failure, trail) = (None, tracer.trail());
+        let source = move |want| {
             let mut batch = B::default();
             if failure.is_none() {
                 Python::attach(|py| {
-                    let outcome = fill(py, &mut pipeline, &mut batch, want, hold);
-                    failure = outcome.err().map(|exception| from_python(py, exception));
+                    let outcome = fill(py, &mut pipeline, (&mut batch, &mut tracer), want, hold);
+                    failure = outcome.err().map(|exception| blame::explain(py, exception));
                 });
             }
             if batch.is_empty() { failure.take().map_or(Ok(None), Err) } else { Ok(Some(batch)) }
-        }))
+        };
+        Ok(Stream::new(split.task(), source).with_trail(trail))
+    }
+}
+
+impl<B> Chain<B> {
+    fn start(&self, py: Python<'_>, split: &Split, input: Stream<Column>) -> PyResult<Pipeline> {
+        let (kinds, all) =
+            (&self.steps.kinds, self.steps.functions.load(py)?.cast_into::<PyList>()?);
+        let arguments = all.get_slice(all.len() - kinds.len(), all.len());
+        let untranslated = native::enrol(&arguments)?.map(|warm_up| Untranslated {
+            kinds: kinds.clone(),
+            arguments: arguments.clone().into_any().unbind(),
+            copied_after: match kinds.last() {
+                Some(last) if last == "count" => Some(kinds.len() - 1),
+                _ => (self.hold == Hold::Copy).then_some(kinds.len()),
+            },
+            warm_up,
+        });
+        let with_functions = (0..kinds.len()).filter(|&step| Step::has_function(&kinds[step]));
+        let usage = Usage::new(split, with_functions, untranslated.is_some());
+        let rows = Rows::new(input, untranslated, usage);
+        Pipeline::new(rows, split.partition(), kinds.iter().zip(arguments))
     }
 }
 
 fn fill<B: Output>(
     py: Python<'_>,
     pipeline: &mut Pipeline,
-    batch: &mut B,
+    (batch, tracer): (&mut B, &mut Tracer),
     want: usize,
     hold: Hold,
 ) -> PyResult<()> {
-    for rows in 0..want {
-        let record = match pipeline.next(py)? {
-            Some(Next::Record(record)) => record,
-            Some(Next::Batch) if rows == 0 => {
-                if let Some(whole) = pipeline.take_batch(B::take) {
-                    *batch = whole;
-                    break;
-                }
-                let Some(first) = pipeline.next_record(py)? else { break };
-                first
-            }
-            Some(Next::Batch) | None => break,
+    let mut next = pipeline.next(py)?;
+    if let Some(Next::Batch) = next {
+        let take = |piece: &mut Piece| {
+            Some((B::take(&mut piece.records)?, std::mem::take(&mut piece.inputs)))
         };
-        if !batch.add(record, hold).inspect_err(|_| batch.truncate(rows))? {
-            break;
+        if let Some((whole, inputs)) = pipeline.take_batch(take) {
+            *batch = whole;
+            tracer.note(batch.len(), move |record| inputs.row(record));
+            return Ok(());
         }
+        next = pipeline.next_record(py)?.map(Next::Record);
     }
-    Ok(())
+    let mut inputs = Vec::new();
+    let add_records = || {
+        while let Some(Next::Record(record)) = next {
+            let rows = batch.len();
+            let may_go_on = batch.add(&record, hold).map_err(|exception| {
+                batch.truncate(rows);
+                pipeline.blame(None, Some(record.clone().unbind())).lay(py, exception)
+            })?;
+            drop(record);
+            inputs.extend(pipeline.rows().and_then(Rows::input_row));
+            next = if may_go_on && rows + 1 < want { pipeline.next(py)? } else { None };
+        }
+        Ok(())
+    };
+    let outcome = add_records();
+    tracer.note(batch.len(), move |record| inputs.get(record).copied());
+    outcome
 }

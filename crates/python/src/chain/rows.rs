@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use firesteel::front::{Batch, MAX_ROWS, Stream};
+use firesteel::front::{Batch, Lead, MAX_ROWS, Stream};
 use pyo3::prelude::*;
 
 use crate::column::Column;
 use crate::errors::to_python;
-use crate::native::{self, Piece, Prefix};
+use crate::native::{self, Piece, Prefix, Usage};
 
 /// Steps that have not been translated yet.
 pub(super) struct Untranslated {
@@ -28,12 +28,27 @@ pub(super) struct Rows {
     waiting: VecDeque<Piece>,
     current: Piece,
     unread: Range<usize>,
+    usage: Usage,
 }
 
 impl Rows {
-    pub(super) fn new(stream: Stream<Column>, untranslated: Option<Untranslated>) -> Self {
+    pub(super) fn new(
+        stream: Stream<Column>,
+        untranslated: Option<Untranslated>,
+        usage: Usage,
+    ) -> Self {
         let (waiting, current) = (VecDeque::new(), Piece::default());
-        Self { stream, want: 1, untranslated, prefix: None, waiting, current, unread: 0..0 }
+        Self { stream, want: 1, untranslated, prefix: None, waiting, current, unread: 0..0, usage }
+    }
+
+    /// The number of the input row behind the row that was read last.
+    #[inline]
+    pub(super) fn input_row(&self) -> Option<u64> {
+        self.current.inputs.row(self.unread.start.checked_sub(1)?)
+    }
+
+    pub(super) fn lead(&self) -> Option<Lead> {
+        self.stream.trail().follow(self.input_row()?)
     }
 
     /// How many steps the current batch has been through.
@@ -60,9 +75,9 @@ impl Rows {
     /// The batch counts as read, unless `take` declines it.
     pub(super) fn take_batch<B>(
         &mut self,
-        take: impl FnOnce(&mut Column) -> Option<B>,
+        take: impl FnOnce(&mut Piece) -> Option<B>,
     ) -> Option<B> {
-        take(&mut self.current.records).inspect(|_| self.unread = 0..0)
+        take(&mut self.current).inspect(|_| self.unread = 0..0)
     }
 
     #[inline(never)]
@@ -73,12 +88,22 @@ impl Rows {
                 (self.unread, self.current) = (0..piece.records.len(), piece);
                 continue;
             }
+            let first = self.stream.next_row();
             let Some(batch) = self.pull()? else { break };
             self.warm_up(py, &batch)?;
+            let rows = batch.len();
             match &mut self.prefix {
-                Some(prefix) => prefix.run(batch, &mut self.waiting),
-                None => self.waiting.push_back(Piece { records: batch, steps_done: 0 }),
+                Some(prefix) => self.waiting.extend(prefix.run(batch, &mut self.usage)),
+                None => self.waiting.push_back(Piece::untouched(batch)),
             }
+            self.waiting.iter_mut().for_each(|piece| piece.inputs.first = first);
+            let untouched = self.waiting.iter().filter(|piece| piece.steps_done == 0);
+            let native = rows - untouched.map(|piece| piece.records.len()).sum::<usize>();
+            self.usage.count(
+                rows,
+                native,
+                self.waiting.front().map_or(0, |piece| piece.steps_done),
+            );
         }
         Ok(())
     }
@@ -100,8 +125,12 @@ impl Rows {
             steps.warm_up == 0 && !batch.has_objects()
         };
         if let Some(steps) = self.untranslated.take_if(is_due) {
-            self.prefix =
-                Prefix::translate(&steps.kinds, steps.arguments.bind(py), steps.copied_after)?;
+            self.prefix = Prefix::translate(
+                &steps.kinds,
+                steps.arguments.bind(py),
+                steps.copied_after,
+                &mut self.usage,
+            )?;
         }
         Ok(())
     }

@@ -36,6 +36,11 @@ pub(super) enum Outcome<'py> {
 }
 
 impl Step {
+    /// Whether a step of this kind calls a function that is not the engine's own.
+    pub(super) fn has_function(kind: &str) -> bool {
+        !["with_one", "item", "text", "sample", "sample_by_key", "count"].contains(&kind)
+    }
+
     pub(super) fn new(kind: &str, argument: Bound<'_, PyAny>, partition: u32) -> PyResult<Self> {
         let draws =
             || Ok::<_, PyErr>(Draws::for_partition(argument.get_item(0)?.extract()?, partition));
@@ -60,15 +65,15 @@ impl Step {
     }
 
     #[inline(always)]
-    pub(super) fn apply<'py>(&mut self, record: Bound<'py, PyAny>) -> PyResult<Outcome<'py>> {
+    pub(super) fn apply<'py>(&mut self, record: &Bound<'py, PyAny>) -> PyResult<Outcome<'py>> {
         let py = record.py();
         match self {
             Self::Map(function) => function.bind(py).call1((record,)).map(Outcome::One),
-            Self::Filter(function) => match function.bind(py).call1((&record,))?.is_truthy()? {
-                true => Ok(Outcome::One(record)),
+            Self::Filter(function) => match function.bind(py).call1((record,))?.is_truthy()? {
+                true => Ok(Outcome::One(record.clone())),
                 false => Ok(Outcome::Dropped),
             },
-            other => other.apply_other(py, record),
+            other => other.apply_other(py, record.clone()),
         }
     }
 

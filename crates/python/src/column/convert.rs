@@ -1,6 +1,6 @@
 //! Python objects into a column, and out of it.
 
-use firesteel::front::{Batch, Pairs};
+use firesteel::front::{Batch, MAX_SHOWN, Pairs, engine};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyList, PyString, PyTuple};
@@ -248,6 +248,11 @@ pub(crate) fn as_int(value: &Bound<'_, PyAny>) -> Option<i64> {
 #[inline]
 pub(crate) fn as_str<'a>(value: &'a Bound<'_, PyAny>) -> Option<&'a str> {
     value.cast_exact::<PyString>().ok()?.to_str().ok().filter(|text| text.len() <= 1 << 30)
+}
+
+/// A value as one short line, unless its `repr` fails.
+pub(crate) fn describe(value: &Bound<'_, PyAny>) -> Option<String> {
+    Some(engine::printable(&value.repr().ok()?.to_string_lossy(), MAX_SHOWN))
 }
 
 /// Whether the value is of a built-in type that cannot change, through and through.

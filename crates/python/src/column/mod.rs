@@ -22,7 +22,9 @@ use firesteel::{Result, Text};
 use pyo3::prelude::*;
 
 pub(crate) use self::class::Class;
-pub(crate) use self::convert::{Hold, MAX_DEPTH, as_int, as_str, is_immutable, unpack_pair};
+pub(crate) use self::convert::{
+    Hold, MAX_DEPTH, as_int, as_str, describe, is_immutable, unpack_pair,
+};
 pub(crate) use self::keys::portable_hash;
 pub(crate) use self::packed::Packed;
 use crate::errors::with_python;
@@ -116,10 +118,6 @@ impl Column {
             Self::Lists(..) | Self::Packed(_) | Self::Objects(_) => false,
             _ => true,
         }
-    }
-
-    pub(crate) fn copy(&self) -> Self {
-        self.gather(&Vec::from_iter(0..self.len() as u32))
     }
 
     /// Turns the column into the general form that can take any value.
@@ -238,6 +236,10 @@ impl Records for Column {
 
     fn encode(&self, rows: &[u32], out: &mut Vec<u8>) -> Result<()> {
         frame::encode(self, rows, out)
+    }
+
+    fn describe(&self, row: usize) -> Option<String> {
+        Python::attach(|py| describe(&self.get(py, row).ok()?))
     }
 
     fn decode(input: &mut &[u8]) -> Result<Self> {

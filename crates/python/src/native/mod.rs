@@ -3,6 +3,7 @@
 mod export;
 mod import;
 mod prefix;
+pub(crate) mod usage;
 
 use std::collections::HashMap;
 
@@ -15,6 +16,7 @@ use pyo3::types::PyTuple;
 pub(crate) use self::export::export;
 pub(crate) use self::import::{import, weight};
 pub(crate) use self::prefix::{Piece, Prefix};
+pub(crate) use self::usage::Usage;
 
 /// Translating takes about as long as CPython does for this many values, so a task starts there.
 const WARM_UP_VALUES: usize = 1024;

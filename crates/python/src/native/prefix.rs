@@ -1,11 +1,10 @@
 //! The first steps of a chain, run by the evaluator.
 
-use std::collections::VecDeque;
-
 use firesteel::front::{Batch, MAX_ROWS, Records};
 use firesteel_native::{Kind, Passed, Step, Vector, run_steps};
 use pyo3::prelude::*;
 
+use super::usage::{self, Usage, reason_of};
 use super::{Function, export, import};
 use crate::column::Column;
 
@@ -19,6 +18,31 @@ const JUDGED_ROWS: usize = 512;
 pub(crate) struct Piece {
     pub(crate) records: Column,
     pub(crate) steps_done: usize,
+    pub(crate) inputs: Inputs,
+}
+
+impl Piece {
+    pub(crate) fn untouched(records: Column) -> Self {
+        Self { records, ..Self::default() }
+    }
+}
+
+/// Which rows of the input some records were made from.
+#[derive(Default)]
+pub(crate) struct Inputs {
+    /// The number of the first row of their batch.
+    pub(crate) first: u64,
+    /// Their places in that batch, unless they are that batch.
+    places: Option<Vec<u32>>,
+}
+
+impl Inputs {
+    #[inline]
+    pub(crate) fn row(&self, record: usize) -> Option<u64> {
+        let place =
+            self.places.as_ref().map_or(Some(record as u32), |all| all.get(record).copied());
+        Some(self.first + u64::from(place?))
+    }
 }
 
 pub(crate) struct Prefix {
@@ -38,11 +62,16 @@ impl Prefix {
         kinds: &[String],
         arguments: &Bound<'_, PyAny>,
         copied_after: Option<usize>,
+        usage: &mut Usage,
     ) -> PyResult<Option<Self>> {
         type Verdict<'py> = (Option<(String, Bound<'py, Function>)>, Bound<'py, PyAny>);
         let translator = arguments.py().import("firesteel._translate")?;
         let verdicts: Vec<Verdict<'_>> =
             translator.call_method1("translate_steps", (kinds, arguments))?.extract()?;
+        for (step, (native, declined)) in verdicts.iter().enumerate() {
+            let reason = reason_of(declined)?.unwrap_or(usage::WARMS_UP.into());
+            if native.is_some() { usage.explain(step, reason) } else { usage.stop_at(step, reason) }
+        }
         let steps = Vec::from_iter(verdicts.into_iter().map_while(|(native, _)| native).map(
             |(kind, function)| {
                 let function = function.get().0.clone();
@@ -67,15 +96,15 @@ impl Prefix {
         if self.steps.is_empty() { MAX_ROWS } else { self.rows_wanted }
     }
 
-    /// Takes a batch as far as it can, and adds the outcome to `out`, in order.
-    pub(crate) fn run(&mut self, batch: Column, out: &mut VecDeque<Piece>) {
+    /// Takes a batch as far as it can. The first piece has been through all steps that any has.
+    pub(crate) fn run(&mut self, batch: Column, usage: &mut Usage) -> Vec<Piece> {
         let rows = batch.len();
         if self.steps.is_empty() || batch.has_objects() || super::weight(&batch) > u32::MAX as usize
         {
-            return out.push_back(Piece { records: batch, steps_done: 0 });
+            return vec![Piece::untouched(batch)];
         }
         // Flat values are moved, since they can always be had back from their vectors.
-        let kept = (!batch.is_flat()).then(|| batch.copy());
+        let kept = (!batch.is_flat()).then(|| batch.duplicate());
         let (input, listed) = import(batch).expect("it has no objects, and is not too large");
         let original = |rows: &[u32]| match &kept {
             Some(kept) => kept.gather(rows),
@@ -90,12 +119,13 @@ impl Prefix {
                 self.rows_wanted = (TARGET_RESULTS * rows / results.max(1))
                     .clamp(1, MAX_ROWS)
                     .min(4 * self.rows_wanted);
-                self.judge(&failures);
-                return out.extend(pieces);
+                self.judge(&failures, usage);
+                return pieces;
             }
             self.steps.pop();
+            usage.explain(self.steps.len(), usage::CANNOT_HAND_ON);
         }
-        out.push_back(Piece { records: original(&Vec::from_iter(0..rows as u32)), steps_done: 0 });
+        vec![Piece::untouched(original(&Vec::from_iter(0..rows as u32)))]
     }
 
     /// Results, and between them the rows that have to go through CPython. None if the results
@@ -110,28 +140,36 @@ impl Prefix {
         {
             return None;
         }
-        let done = |records: Vector, rows| {
-            export(records, rows).map(|records| Piece { records, steps_done })
+        let inputs = |places| Inputs { first: 0, places: Some(places) };
+        let done = |records: Vector, origins: Vec<u32>| {
+            Some(Piece {
+                records: export(records, origins.len())?,
+                steps_done,
+                inputs: inputs(origins),
+            })
         };
         let failed =
             Vec::from_iter((0..).zip(&failures).filter_map(|(row, step)| step.map(|_| row)));
         if failed.is_empty() {
-            return Some(vec![done(records, origins.len())?]);
+            return Some(vec![done(records, origins)?]);
         }
         let (mut pieces, mut start) = (Vec::new(), 0);
         for run in failed.chunk_by(|row, next| row + 1 == *next).map(Some).chain([None]) {
             let end = origins.partition_point(|&origin| run.is_none_or(|run| origin < run[0]));
             pieces.push(done(
                 records.gather(&Vec::from_iter(start as u32..end as u32)),
-                end - start,
+                origins[start..end].to_vec(),
             )?);
-            pieces.extend(run.map(|run| Piece { records: original(run), steps_done: 0 }));
+            pieces.extend(run.map(|run| Piece {
+                inputs: inputs(run.to_vec()),
+                ..Piece::untouched(original(run))
+            }));
             start = end;
         }
         Some(pieces)
     }
 
-    fn judge(&mut self, failures: &[Option<u32>]) {
+    fn judge(&mut self, failures: &[Option<u32>], usage: &mut Usage) {
         failures.iter().flatten().for_each(|&step| self.failures[step as usize] += 1);
         self.rows_seen += failures.len();
         if self.rows_seen >= JUDGED_ROWS {
@@ -140,7 +178,11 @@ impl Prefix {
                 failed += **count;
                 4 * failed < self.rows_seen
             };
-            self.steps.truncate(self.failures.iter().take_while(is_worth_it).count());
+            let worth_it = self.failures.iter().take_while(is_worth_it).count();
+            if worth_it < self.steps.len() {
+                self.steps.truncate(worth_it);
+                usage.stop_at(worth_it, usage::KEEPS_FAILING);
+            }
             self.failures.fill(0);
             self.rows_seen = 0;
         }

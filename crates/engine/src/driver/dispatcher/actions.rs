@@ -10,8 +10,12 @@ use crate::driver::stages::ActiveStage;
 use crate::protocol::{ResultUse, ToExecutor, Updates};
 use crate::task::result_too_large;
 use crate::{
-    Error, Event, ExecutorId, JobId, JobStatus, Node, StageId, StageKind, Task, TaskMetrics, log,
+    Error, ErrorKind, Event, ExecutorId, Graph, JobId, JobStatus, Node, StageId, StageKind, Task,
+    log,
 };
+
+/// How many stages that have ended can still be named in an error.
+const NAMED_STAGES: usize = 1000;
 
 /// What has come with an event, for the actions that refer to it.
 #[derive(Default)]
@@ -43,7 +47,8 @@ impl Dispatcher {
         match action {
             Action::StartStage(start) => return self.start_stage(start),
             Action::SkipStage { stage, job, root } => {
-                self.emit(Event::StageSkipped { stage, job, name: root.label().to_string() });
+                let (name, graph) = (root.label().to_string(), Graph::of(&root, &[]));
+                self.emit(Event::StageSkipped { stage, job, name, graph });
             }
             Action::EndStage(stage) => self.end_stage(stage),
             Action::LaunchTask { task, executor, remote } => {
@@ -79,6 +84,7 @@ impl Dispatcher {
             Action::DropOutput(rdd) => {
                 self.tell_remote_executors(&ToExecutor::Free(Owner::Rdd(rdd)));
                 self.remove_own_blocks(Owner::Rdd(rdd));
+                self.emit(Event::OutputFreed { rdd });
             }
             Action::EndJob(job, outcome) => self.end_job(job, outcome, &occasion.causes),
         }
@@ -89,7 +95,13 @@ impl Dispatcher {
         let StageStart { stage, attempt, job, kind, tasks, .. } = start;
         let name = start.root.label().to_string();
         log!(INFO, "stage {stage} of job {job} starts {tasks} tasks: {name}");
-        self.emit(Event::StageStarted { stage, attempt, job, name, kind, tasks });
+        self.stage_names.insert(stage, name.clone());
+        if self.stage_names.len() > NAMED_STAGES + self.stages.len() {
+            let ended = self.stage_names.keys().find(|id| !self.stages.contains_key(id)).copied();
+            ended.inspect(|id| _ = self.stage_names.remove(id));
+        }
+        let graph = Graph::of(&start.root, &start.kept);
+        self.emit(Event::StageStarted { stage, attempt, job, name, kind, tasks, graph });
         let properties = self.jobs.get(&job).map(|job| job.properties.clone()).unwrap_or_default();
         let limits = (self.settings.max_direct_result, self.max_result(properties.results));
         match ActiveStage::new(start, properties, limits) {
@@ -112,8 +124,9 @@ impl Dispatcher {
 
     fn abandon(&mut self, task: Task, occasion: &mut Occasion) {
         let Some((executor, failure)) = occasion.lost.clone() else { return };
-        let (metrics, outcome) = (TaskMetrics::default(), Err(failure.0.message().to_owned()));
-        self.emit(Event::TaskEnded { task, executor, metrics, outcome });
+        let (outcome, (metrics, is_killed, notes)) =
+            (Err(failure.0.message().to_owned()), Default::default());
+        self.emit(Event::TaskEnded { task, executor, metrics, outcome, is_killed, notes });
         occasion.causes.of_tasks.insert(task.id, failure);
     }
 
@@ -152,10 +165,15 @@ impl Dispatcher {
     fn end_job(&mut self, id: JobId, outcome: Result<(), JobFailure>, causes: &Causes) {
         let Some(job) = self.jobs.remove(&id) else { return };
         let explained =
-            |failure| explain((id, failure), causes, &self.status, self.obstacle.as_deref());
+            |failure| explain((id, failure), causes, &self.stage_names, self.obstacle.as_deref());
         let outcome = job.verdict.map_or_else(|| outcome.map_err(explained), Err);
-        let status = if outcome.is_ok() { JobStatus::Succeeded } else { JobStatus::Failed };
-        self.emit(Event::JobEnded { job: id, status });
+        let status = match outcome.as_ref().map_err(Error::kind) {
+            Ok(()) => JobStatus::Succeeded,
+            Err(ErrorKind::Cancelled | ErrorKind::Stopped) => JobStatus::Cancelled,
+            Err(_) => JobStatus::Failed,
+        };
+        let error = outcome.as_ref().err().map(|error| error.for_logs(self.settings.shows_records));
+        self.emit(Event::JobEnded { job: id, status, error });
         job.inbox.post(Mail::Updates(self.ledger.settle(id, &job.root)));
         job.inbox.post(Mail::End(outcome));
     }

@@ -24,8 +24,8 @@ use crate::claim::Chore;
 use crate::protocol::{Hello, JobProperties, ResultUse, ToExecutor};
 use crate::settings::Settings;
 use crate::{
-    Error, ErrorKind, Event, ExecutorId, Exit, Generation, JobId, Lineage, Node, RddId, Recipe,
-    Result, StageId, StatusTracker, log,
+    Error, ErrorKind, Event, ExecutorId, Exit, Generation, Graph, JobId, Lineage, Node, Observer,
+    RddId, Recipe, Result, StageId, log,
 };
 
 struct ActiveJob {
@@ -46,7 +46,11 @@ pub(super) struct Dispatcher {
     jobs: BTreeMap<JobId, ActiveJob>,
     stages: HashMap<StageId, ActiveStage>,
     ledger: Ledger,
-    status: StatusTracker,
+    /// The host and the slots of each live executor.
+    hosts: HashMap<ExecutorId, (String, u32)>,
+    /// Those of the latest stages, for errors.
+    stage_names: BTreeMap<StageId, String>,
+    observer: Observer,
     subscribers: Vec<mpsc::Sender<Event>>,
     cleaner: Sender<Chore>,
     next_job: JobId,
@@ -60,7 +64,7 @@ impl Dispatcher {
         policy: Policy,
         settings: &Settings,
         blocks: Arc<BlockService>,
-        status: StatusTracker,
+        observer: Observer,
         cleaner: Sender<Chore>,
     ) -> Self {
         Self {
@@ -72,7 +76,9 @@ impl Dispatcher {
             jobs: BTreeMap::new(),
             stages: HashMap::default(),
             ledger: Ledger::default(),
-            status,
+            hosts: HashMap::default(),
+            stage_names: BTreeMap::new(),
+            observer,
             subscribers: Vec::new(),
             cleaner,
             next_job: JobId::default(),
@@ -85,12 +91,13 @@ impl Dispatcher {
         if self.is_stopped {
             return backend.stop();
         }
-        let Hello { slots, block_server, .. } = *hello;
+        let Hello { slots, memory, block_server, .. } = *hello;
         self.blocks.add_peer(executor, block_server);
         self.tell_remote_executors(&ToExecutor::PeerJoined(executor, block_server));
         self.backends.insert(executor, backend);
         log!(INFO, "executor {executor} has joined from {} with {slots} slots", hello.host);
-        self.emit(Event::ExecutorJoined { executor, host: hello.host.clone(), slots });
+        self.hosts.insert(executor, (hello.host.clone(), slots));
+        self.emit(Event::ExecutorJoined { executor, host: hello.host.clone(), slots, memory });
         self.handle(scheduler::Event::ExecutorJoined { executor, slots });
     }
 
@@ -100,6 +107,7 @@ impl Dispatcher {
         self.blocks.remove_peer(executor);
         self.tell_remote_executors(&ToExecutor::PeerLost(executor));
         let place = self.whereabouts(executor);
+        self.hosts.remove(&executor);
         log!(WARN, "executor {executor}{place} was lost: {reason}");
         self.emit(Event::ExecutorLost { executor, reason: reason.clone() });
         let error =
@@ -108,6 +116,10 @@ impl Dispatcher {
         let loss = if *is_crash { Loss::Crashed } else { Loss::External };
         let occasion = Occasion { lost: Some((executor, (error, place))), ..Occasion::default() };
         self.handle_on(scheduler::Event::ExecutorLost(executor, loss), occasion);
+    }
+
+    pub(super) fn slots(&self) -> u32 {
+        self.hosts.values().map(|(_, slots)| slots).sum()
     }
 
     pub(super) fn note_obstacle(&mut self, obstacle: Option<String>) {
@@ -130,8 +142,9 @@ impl Dispatcher {
     ) -> Result<(JobId, Arc<Inbox>)> {
         self.check_running()?;
         let (job, inbox) = (self.next_job.advance(), Arc::new(Inbox::default()));
-        let group = properties.local.get(JobProperties::GROUP).cloned();
-        self.emit(Event::JobStarted { job, name: root.label().to_string(), group });
+        let [group, description] = [JobProperties::GROUP, JobProperties::DESCRIPTION]
+            .map(|name| properties.local.get(name).cloned());
+        self.emit(Event::JobStarted { job, name: root.label().to_string(), group, description });
         let options = JobOptions {
             pool: properties.local.get(JobProperties::POOL).cloned(),
             has_effects: properties.results == ResultUse::Effects,
@@ -141,6 +154,10 @@ impl Dispatcher {
             ActiveJob { root: node, inbox: mailbox, properties, result_bytes: 0, verdict: None };
         self.jobs.insert(job, active);
         self.handle(scheduler::Event::JobSubmitted { job, root, partitions, options });
+        for (stage, root, tasks) in self.scheduler.waiting_stages(job) {
+            let (name, graph) = (root.label().to_string(), Graph::of(&root, &[]));
+            self.emit(Event::StagePlanned { stage, job, name, tasks, graph });
+        }
         Ok((job, inbox))
     }
 
@@ -206,10 +223,13 @@ impl Dispatcher {
 
     /// Fails all jobs, and returns the backends for the caller to stop without the lock.
     pub(super) fn stop(&mut self) -> Vec<Backend> {
-        self.is_stopped = true;
+        let was_running = !std::mem::replace(&mut self.is_stopped, true);
         while let Some((&id, job)) = self.jobs.iter_mut().next_back() {
             job.verdict = Some(stopped());
             self.handle(scheduler::Event::JobCancelled(id));
+        }
+        if was_running {
+            self.emit(Event::ApplicationEnded);
         }
         self.subscribers.clear();
         std::mem::take(&mut self.backends).into_values().collect()
@@ -217,13 +237,13 @@ impl Dispatcher {
 
     /// Words such as ` on node7`, if executors are on other hosts.
     fn whereabouts(&self, executor: ExecutorId) -> String {
-        let host = self.status.host_of(executor).filter(|_| self.settings.is_on_cluster);
-        host.map_or(String::new(), |host| format!(" on {host}"))
+        let host = self.hosts.get(&executor).filter(|_| self.settings.is_on_cluster);
+        host.map_or(String::new(), |(host, _)| format!(" on {host}"))
     }
 
     fn emit(&mut self, event: Event) {
-        self.status.record(&event);
         self.subscribers.retain(|subscriber| subscriber.send(event.clone()).is_ok());
+        (self.observer)(event);
     }
 
     fn send(&self, executor: ExecutorId, message: ToExecutor) {

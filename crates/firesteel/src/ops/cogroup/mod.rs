@@ -6,7 +6,7 @@ mod spilled;
 
 use std::marker::PhantomData;
 
-use firesteel_engine::{Label, Mapping, Result};
+use firesteel_engine::{Label, Mapping, Note, Result};
 use serde::{Deserialize, Serialize};
 
 pub use self::groups::{CoGrouped, Groups};
@@ -15,18 +15,38 @@ use super::scatter::with_places;
 use crate::batch::{HashKeys, Pairs, Records};
 use crate::plan::{Blueprint, Dataset, Operator, Partitioning, Split, Stream, Traits};
 
+/// A key with fewer records is never worth a note.
+const LARGE_KEY: usize = 10_000;
+
 /// Keys come in the order first seen, the left input before the right, and values in input order.
 fn cogroup<K: HashKeys, L: Records, R: Records>(
+    split: &Split,
     left: Stream<Pairs<K, L>>,
     right: Stream<Pairs<K, R>>,
 ) -> Result<Stream<CoGrouped<K, L, R>>> {
-    let task = left.task().clone();
     let (mut left, mut right) = (with_places(left, false), with_places(right, true));
     let held = Held::read(&mut left, &mut right, true)?;
     if held.is_full {
-        return spilled::cogroup(&task, held, left, right);
+        return spilled::cogroup(split, held, left, right);
     }
-    Ok(Stream::of(&task, held.into_batches().into_iter().map(|placed| Ok(placed.values))))
+    let batches = held.into_batches();
+    // A large key is a batch by itself.
+    let alone = batches.iter().map(|placed| &placed.values).filter(|groups| groups.keys.len() == 1);
+    let size = |groups: &CoGrouped<K, L, R>| {
+        groups.values.keys.values.len() + groups.values.values.values.len()
+    };
+    if let Some(largest) = alone.max_by_key(|groups| size(groups)) {
+        note_key(split, &largest.keys, size(largest));
+    }
+    Ok(Stream::of(split.task(), batches.into_iter().map(|placed| Ok(placed.values))))
+}
+
+/// Tells the driver of the one key of a batch, if it has many records.
+fn note_key(split: &Split, key: &impl Records, records: usize) {
+    if records >= LARGE_KEY {
+        let (rdd, key, records) = (split.rdd(), key.describe(0), records as u64);
+        split.task().remark(Note::LargeKey { rdd, key, records });
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -40,7 +60,7 @@ impl<K: HashKeys, L: Records, R: Records> Operator for CoGroup<K, L, R> {
         let second = split.clone();
         // It is opened only when the first has been read, so that the two never hold memory at once.
         let right = std::iter::once_with(move || second.parent(1, second.partition()));
-        cogroup(split.input()?, Stream::chain(split.task(), right))
+        cogroup(split, split.input()?, Stream::chain(split.task(), right))
     }
 }
 
@@ -58,7 +78,7 @@ impl<K: HashKeys, V: Records> Dataset<Pairs<K, V>> {
                 let nothing = Stream::<Pairs<K, V>>::of(split.task(), std::iter::empty());
                 let keep_left =
                     |both: CoGrouped<K, V, V>| Pairs { keys: both.keys, values: both.values.keys };
-                Ok(cogroup(input, nothing)?.map_batches(move |both| Ok(keep_left(both))))
+                Ok(cogroup(split, input, nothing)?.map_batches(move |both| Ok(keep_left(both))))
             },
         )
     }

@@ -10,7 +10,7 @@ use super::held::Held;
 use super::{CoGrouped, Groups};
 use crate::batch::{Batch, HashKeys, Pairs, Records, all_rows};
 use crate::ops::scatter::{MAX_DEPTH, Placed, PlacedPairs, Router, in_order, replay};
-use crate::plan::Stream;
+use crate::plan::{Split, Stream};
 use crate::spill::{LazyFile, Run};
 
 /// A key with this share of the rows in memory is kept out of the buckets. It would fill one alone,
@@ -30,17 +30,26 @@ struct Spilling<K, L, R> {
     results: Vec<Run<Placed<CoGrouped<K, L, R>>>>,
     /// By the place of their key.
     large_groups: HashMap<u64, (Run<L>, Run<R>)>,
+    /// The key of the largest of those, and its number of records.
+    largest: (K, usize),
 }
 
 pub(super) fn cogroup<K: HashKeys, L: Records, R: Records>(
-    task: &TaskEnv,
+    split: &Split,
     held: Held<K, L, R>,
     left: Stream<PlacedPairs<K, L>>,
     right: Stream<PlacedPairs<K, R>>,
 ) -> Result<Stream<CoGrouped<K, L, R>>> {
-    let (buckets, results, large_groups) = Default::default();
-    let mut spilling =
-        Spilling { task: task.clone(), buckets, file: LazyFile::new(task), results, large_groups };
+    let task = split.task();
+    let (buckets, results, large_groups, largest) = Default::default();
+    let mut spilling = Spilling {
+        task: task.clone(),
+        buckets,
+        file: LazyFile::new(task),
+        results,
+        large_groups,
+        largest,
+    };
     spilling.scatter(held, left, right, (0, None))?;
     while let Some(bucket) = spilling.buckets.pop() {
         let (mut left, mut right) = (bucket.left.stream(task), bucket.right.stream(task));
@@ -57,7 +66,8 @@ pub(super) fn cogroup<K: HashKeys, L: Records, R: Records>(
         }
     }
 
-    let Spilling { results, mut large_groups, .. } = spilling;
+    let Spilling { results, mut large_groups, largest, .. } = spilling;
+    super::note_key(split, &largest.0, largest.1);
     Ok(in_order(task, results)?.map_batches(move |Pairs { keys: places, values: mut groups }| {
         for (row, place) in places.iter().enumerate() {
             if let Some((left, right)) = large_groups.remove(place) {
@@ -133,6 +143,9 @@ impl<K: HashKeys, L: Records, R: Records> Spilling<K, L, R> {
         left: Run<L>,
         right: Run<R>,
     ) -> Placed<CoGrouped<K, L, R>> {
+        if left.rows() + right.rows() > self.largest.1 {
+            self.largest = (key.values.duplicate(), left.rows() + right.rows());
+        }
         self.large_groups.insert(key.keys[0], (left, right));
         let nothing = Pairs { keys: Groups::of(L::default()), values: Groups::of(R::default()) };
         Pairs { keys: key.keys, values: Pairs { keys: key.values, values: nothing } }
