@@ -17,6 +17,9 @@ TRANSLATABLE = ["access_log", "bigrams", "inverted_index", "components", "dict_r
 TRANSLATABLE += ["json_funnel", "distances"]
 EVERYDAY = [*TRANSLATABLE, "odd_log", "regex_log", "anonymize", "profiles"]
 
+# The workloads of those peers that do not have all.
+SOME = {"renoir": ["wordcount", "join", "pagerank"], "duckdb": ["wordcount", "sort", "join"]}
+
 # Given a workload, the data's folder and a master: a command, and variables to run it with.
 Engine = Callable[[str, Path, str], tuple[list[str], dict[str, str]]]
 
@@ -62,12 +65,16 @@ def pyspark() -> Engine:
     return _script(sys.executable)
 
 
-def scala() -> Engine:
-    """Spark from Scala, compiled by the compiler among PySpark's jars. The second run is timed."""
+def spark_submit(program: str, master: str) -> tuple[list[str], dict[str, str]]:
+    """The start of a command for a Scala program, compiled by the compiler among PySpark's jars."""
     spec = importlib.util.find_spec("pyspark")
     if spec is None or spec.origin is None:
         raise RuntimeError("the peers need `pip install pyspark`, and Java 17")
-    home, jar, source = Path(spec.origin).parent, BUILD / "jobs.jar", PROGRAMS / "Jobs.scala"
+    home, jar, source = (
+        Path(spec.origin).parent,
+        BUILD / f"{program}.jar",
+        PROGRAMS / f"{program}.scala",
+    )
     if not jar.exists() or jar.stat().st_mtime < source.stat().st_mtime:
         BUILD.mkdir(parents=True, exist_ok=True)
         compiler = ["java", "-cp", f"{home}/jars/*", "scala.tools.nsc.Main", "-usejavacp"]
@@ -77,27 +84,41 @@ def scala() -> Engine:
         "SPARK_SCALA_VERSION": "2.13",
         "SPARK_LOCAL_IP": "127.0.0.1",
     }
-    flags = [
-        "--driver-memory",
-        "4g",
-        "--driver-java-options",
-        "-XX:+UseParallelGC",
-        "--class",
-        "Jobs",
-    ]
-    for setting in (
-        "spark.ui.enabled=false",
-        "spark.log.level=ERROR",
-        "spark.driver.host=127.0.0.1",
-    ):
-        flags += ["--conf", setting]
+    flags = ["--master", master, "--class", program, "--driver-memory", "4g"]
+    flags += ["--driver-java-options", "-XX:+UseParallelGC"]
+    for setting in ("ui.enabled=false", "log.level=ERROR", "driver.host=127.0.0.1"):
+        flags += ["--conf", f"spark.{setting}"]
+    return [str(home / "bin" / "spark-submit"), *flags, str(jar)], variables
+
+
+def scala() -> Engine:
+    """Spark from Scala. The second run is timed."""
 
     def start(name: str, data: Path, master: str) -> tuple[list[str], dict[str, str]]:
-        runs = "1" if name == "startup" else "2"
-        submit = [str(home / "bin" / "spark-submit"), "--master", master, *flags]
-        return [*submit, str(jar), name, str(data), runs], variables
+        submit, variables = spark_submit("Jobs", master)
+        return [*submit, name, str(data), "1" if name == "startup" else "2"], variables
 
     return start
+
+
+def _with_threads(*program: str) -> Engine:
+    return lambda name, data, master: (
+        [*program, name, str(data), master.removeprefix("local[")[:-1]],
+        {},
+    )
+
+
+def renoir() -> Engine:
+    """Renoir, from crates.io."""
+    target = BUILD / "renoir"
+    build = ["cargo", "build", "--release", "--locked", "--target-dir", str(target)]
+    subprocess.run(build, cwd=ROOT / "bench" / "peers" / "renoir", check=True)
+    return _with_threads(str(target / "release" / "renoir-jobs"))
+
+
+def duckdb() -> Engine:
+    """DuckDB, from its Python package."""
+    return _with_threads(sys.executable, str(PROGRAMS / "duckdb_jobs.py"))
 
 
 ENGINES: dict[str, Callable[[], Engine]] = {
@@ -106,4 +127,6 @@ ENGINES: dict[str, Callable[[], Engine]] = {
     "python": python,
     "interpreted": interpreted,
     "pyspark": pyspark,
+    "renoir": renoir,
+    "duckdb": duckdb,
 }

@@ -2,23 +2,26 @@
 
 import argparse
 import json
+import random
 import statistics
 from pathlib import Path
 
-from engines import BUILD, ENGINES, EVERYDAY, TRANSLATABLE, Engine
+import chart
+from engines import BUILD, ENGINES, EVERYDAY, SOME, TRANSLATABLE, Engine
 from generate import FILES, generate
 from measure import Measurement, measure
 
 DATA_WORKLOADS = ["wordcount", "grep", "sort", "join", "sessions", "pagerank", "kmeans"]
 OVERHEAD_WORKLOADS = ["tiny_jobs", "many_tasks", "wide_shuffle", "startup"]
-USUAL_ENGINES = ["rust", "scala", "python", "pyspark"]
+USUAL_ENGINES = ["rust", "scala", "renoir", "duckdb", "python", "pyspark"]
 PYTHON_ENGINES = ["python", "interpreted", "pyspark"]
 GROUPS = {
     "the data workloads": DATA_WORKLOADS,
     "those but kmeans": DATA_WORKLOADS[:-1],
     "the programs that can be translated": TRANSLATABLE,
 }
-RIVALS = {"rust": "scala", "python": "pyspark"}
+RIVALS = {"scala": "rust", "renoir": "rust", "duckdb": "rust", "pyspark": "python"}
+SPARK = ["scala", "pyspark"]
 
 
 def warm_page_cache(data: Path) -> None:
@@ -36,13 +39,16 @@ def time_workload(
     """Each engine's median seconds and peak megabytes. A wrong digest ends the benchmark."""
     known = json.loads(Path(__file__).with_name("expected.json").read_text())
     expected = known[name] if (options.scale, options.seed) == (1, 1) else None
-    runs: dict[str, list[Measurement]] = {label: [] for label in engines}
+    runs: dict[str, list[Measurement]] = {
+        label: [] for label in engines if name in SOME.get(label, [name])
+    }
     for turn in range(max(options.runs, options.peer_runs)):
-        for label, engine in engines.items():
-            if turn >= (options.peer_runs if label in RIVALS.values() else options.runs):
+        # How much a run pays for fresh pages depends on what ran before it.
+        for label in random.Random(turn).sample(list(runs), len(runs)):
+            if turn >= (options.peer_runs if label in SPARK else options.runs):
                 continue
             warm_page_cache(data)
-            run = measure(*engine(name, data, options.master))
+            run = measure(*engines[label](name, data, options.master))
             # For other inputs there is no record, so the engines must agree with each other.
             expected = expected or run.digest
             if run.digest != expected:
@@ -69,6 +75,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=5, help="the median is reported")
     parser.add_argument("--peer-runs", type=int, default=1, help="the same, for Spark")
+    parser.add_argument("--chart", type=Path, help="an SVG file to draw the data workloads in")
     options = parser.parse_args()
 
     if options.workloads == ["everyday"]:
@@ -81,25 +88,34 @@ def main() -> None:
     generate(data, options.scale, options.seed)
     engines = {label: ENGINES[label]() for label in options.engines}
     ratios: dict[str, dict[str, float]] = {
-        ours: {} for ours, peer in RIVALS.items() if {ours, peer} <= set(engines)
+        peer: {} for peer, ours in RIVALS.items() if {ours, peer} <= set(engines)
     }
 
-    headings = ["workload", *engines, *(f"{ours} over {RIVALS[ours]}" for ours in ratios)]
+    headings = ["workload", *engines, *(f"{RIVALS[peer]} over {peer}" for peer in ratios)]
     print(f"| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
+    times = {}
     for name in options.workloads:
         results = time_workload(name, engines, data, options)
+        times[name] = {label: seconds for label, (seconds, _) in results.items()}
         # A run that ends between two looks at its memory has no figure.
-        cells = [f"{s:.3g} s" + (f", {mb:.0f} MB" if mb else "") for s, mb in results.values()]
-        for ours, by_workload in ratios.items():
-            by_workload[name] = results[RIVALS[ours]][0] / results[ours][0]
-            cells.append(f"{by_workload[name]:.1f}x")
+        shown = {
+            label: f"{s:.3g} s" + (f", {mb:.0f} MB" if mb else "")
+            for label, (s, mb) in results.items()
+        }
+        cells = [shown.get(label, "") for label in engines]
+        for peer, by_workload in ratios.items():
+            if peer in results:
+                by_workload[name] = results[peer][0] / results[RIVALS[peer]][0]
+            cells.append(f"{by_workload[name]:.1f}x" if peer in results else "")
         print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
 
-    for ours, by_workload in ratios.items():
+    for peer, by_workload in ratios.items():
         for title, names in GROUPS.items():
             if set(names) <= set(by_workload):
                 mean = statistics.geometric_mean(by_workload[name] for name in names)
-                print(f"\nGeometric mean of {title}, {ours} over {RIVALS[ours]}: {mean:.1f}x")
+                print(f"\nGeometric mean of {title}, {RIVALS[peer]} over {peer}: {mean:.1f}x")
+    if options.chart:
+        options.chart.write_text(chart.draw({name: times[name] for name in DATA_WORKLOADS}))
 
 
 if __name__ == "__main__":

@@ -7,17 +7,18 @@ import random
 import sys
 import threading
 from collections.abc import Callable
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 import cloudpickle
 from cloudpickle.cloudpickle import _DYNAMIC_CLASS_TRACKER_BY_ID, _get_or_create_tracker_id
 
 from firesteel import _native
-from firesteel._named_tuples import is_named_tuple
+from firesteel._plain_classes import is_named_tuple, is_only_attributes
 
 # The length of cloudpickle's id for a class that it pickles by value.
 _ID_LENGTH = 32
+_CODE = (type, FunctionType, CodeType)
 
 
 class _State(threading.local):
@@ -39,6 +40,9 @@ def _global_generator(module: str, name: str) -> object:
 
 class _FunctionPickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, obj: object) -> Any:
+        # This is called for each object of a broadcast, of which there may be millions.
+        if not isinstance(obj, _CODE) and type(obj).__name__ not in ("Random", "RandomState"):
+            return NotImplemented
         if type(obj) is CodeType:
             # cloudpickle blanks the file's name, without which a traceback shows no source.
             make, parts = self.dispatch_table[CodeType](obj)[:2]
@@ -58,7 +62,8 @@ def dumps(
     """Pickles a value for tasks. `what` names it in the error. `in_band` may take buffers out."""
     file = io.BytesIO()
     try:
-        _FunctionPickler(file, buffer_callback=in_band).dump(value)
+        pickler = _FunctionPickler(file, buffer_callback=in_band)
+        _native.call_without_gc(lambda: pickler.dump(value))
     except Exception as error:
         from firesteel._failures import hide_our_frames
         from firesteel._unpicklable import path_to_culprit
@@ -143,6 +148,13 @@ def describe_named_tuple(kind: Any) -> tuple[str, bytes, list[bytes]] | None:
     return (" ".join(kind._fields), *dump_record(kind)) if is_plain else None
 
 
+@functools.lru_cache(maxsize=256)
+def describe_instances(kind: type, *names: str) -> tuple[bytes, list[bytes]] | None:
+    """What `dump_record` makes of a class and some attributes' names, if those are all there is."""
+    is_plain = is_only_attributes(kind) and kind not in _FunctionPickler.dispatch_table
+    return dump_record((kind, names)) if is_plain else None
+
+
 def define_class(definition: bytes) -> None:
     """Makes a class known to the records that name it."""
     class_id = definition[:_ID_LENGTH].decode()
@@ -168,3 +180,4 @@ def forget_classes(*, in_worker: bool) -> None:
     _state.records = None
     _defined.clear()
     describe_named_tuple.cache_clear()
+    describe_instances.cache_clear()

@@ -209,4 +209,4 @@ class Feed:
     def pairs(self, site: Site, *, for_fold: bool = False) -> _native.PairRdd:
         """The records, as the input of a keyed operator."""
         base, steps = self._resolve()
-        return base.pairs(site, steps, for_fold)
+        return _native.PairRdd(base, site, steps, for_fold)

@@ -82,7 +82,7 @@ class Shipper:
                 archive.add(path, path.relative_to(root), filter=_without_history)
         digest = hashlib.sha256(buffer.getbuffer()).hexdigest()[:32]
         if digest not in self._broadcasts:
-            self._broadcasts[digest] = _native.Broadcast(self._application, [buffer.getbuffer()])
+            self._broadcasts[digest] = self._application.broadcast([buffer.getbuffer()])
         return Bundle(digest, self._broadcasts[digest].id())
 
 

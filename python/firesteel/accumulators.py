@@ -66,8 +66,8 @@ class Accumulator(Generic[T]):
         self._lock = threading.Lock()
         # Weak, because the collector cannot see a cycle through the engine.
         merge = weakref.WeakMethod(self._merge)
-        self._native: _native.Accumulator | None = _native.Accumulator(
-            application, lambda update: (merge() or bool)(update)
+        self._native: _native.Accumulator | None = application.accumulator(
+            lambda update: (merge() or bool)(update)
         )
         self._application, self.aid = application.number(), self._native.id
 

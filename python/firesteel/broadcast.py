@@ -54,7 +54,7 @@ class Broadcast(Generic[T]):
 
         pickled = _pickling.dumps(value, "a broadcast value", in_band)
         # In the driver: the pickle, and the arrays' memory if there is any. In a task: nothing.
-        self._shared = [_native.Broadcast(application, each) for each in ([pickled], parts) if each]
+        self._shared = [application.broadcast(each) for each in ([pickled], parts) if each]
         arrays_number = self._shared[1].id() if arrays else None
         self._identity = _Identity(
             application.number(), self._shared[0].id(), arrays_number, tuple(arrays)
@@ -131,7 +131,7 @@ def _handle(identity: _Identity) -> Broadcast[Any]:
 
 def _load(identity: _Identity, pickled: bytes | bytearray, memory: bytearray | mmap.mmap) -> Any:
     views = [memoryview(memory)[start : start + length] for start, length in identity.arrays]
-    return pickle.loads(pickled, buffers=views)
+    return _native.call_without_gc(lambda: pickle.loads(pickled, buffers=views))
 
 
 def _read(identity: _Identity) -> Any:

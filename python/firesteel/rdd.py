@@ -143,11 +143,16 @@ class RDD(Generic[T_co]):
         return self
 
     def toDebugString(self) -> bytes:
-        """Its lineage, indented at each shuffle."""
+        """Its lineage, indented at each shuffle.
+
+        >>> sc.range(4, numSlices=2).toDebugString()
+        b'PythonRDD[...(2)  ParallelCollectionRDD: range at ...'
+        """
         lineage = Feed(self._plan).rdd(self._plan.site).debug_string()
-        return (
-            f"PythonRDD[{self._id}] {self._name or ''}".strip().encode() + b"\n" + lineage.encode()
-        )
+        for operator, kind in _KINDS.items():
+            lineage = lineage.replace(f" {operator} at ", f" {kind}: {operator} at ")
+        title = f"PythonRDD[{self._id}] {self._name or ''}".strip()
+        return f"{title}\n{lineage}".encode()
 
     def barrier(self: RDD[T]) -> RDDBarrier[T]:
         """Starts a stage whose tasks all run at once. See `BarrierTaskContext`."""

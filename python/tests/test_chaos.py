@@ -16,6 +16,7 @@ import time
 from pathlib import Path
 
 import pytest
+from contexts import NATIVE
 from helpers import eventually, processes_with
 from workloads import FULL_SIZE, SMALL, command
 
@@ -77,6 +78,7 @@ def strike(driver, rng):
 
 def start(front, name, data, scratch):
     settings = {"spark.network.timeout": "3s", "spark.local.dir": str(scratch)}
+    settings["firesteel.python.native"] = NATIVE
     program = command(front, *["--release"] * bool(FULL_DATA))
     return subprocess.Popen(
         [*program, name, FULL_DATA or data, "--master", MASTER],
@@ -115,3 +117,14 @@ def test_the_digest_is_right_whatever_happens_to_executors(seed, data, tmp_path)
     assert driver.returncode == 0, errors
     assert json.loads(output)["digest"] == (FULL_SIZE if FULL_DATA else SMALL)[name]
     eventually(lambda: not processes_with(f"CHAOS_RUN={tmp_path}") and not any(tmp_path.iterdir()))
+
+
+def test_an_executor_that_is_killed_on_its_way_is_replaced(data, tmp_path):
+    driver = start("python", "grep", data, tmp_path)
+    while True:
+        with contextlib.suppress(OSError, ValueError):
+            os.kill(min(children(driver.pid)), signal.SIGKILL)
+            break
+    output, errors = driver.communicate(timeout=240)
+    assert driver.returncode == 0, errors
+    assert json.loads(output)["digest"] == SMALL["grep"]

@@ -243,3 +243,42 @@ STORED = [
 def test_a_pickle_file_of_format_1_still_opens(sc):
     records = sc.pickleFile(Path(__file__).with_name("fixtures") / "pickles-v1").glom().collect()
     assert repr(records) == repr(STORED)
+
+
+@dataclasses.dataclass(frozen=True)
+class Frozen:
+    number: int
+    name: object = "a"
+
+
+class Loose:
+    def __init__(self, **attributes):
+        vars(self).update(attributes)
+
+
+class Forgetful(Loose):
+    def __getstate__(self):
+        return {"kept": self.kept}
+
+
+class Counted(list):
+    pass
+
+
+def test_objects_come_back_as_pickle_would_give_them(either_sc):
+    class Local(Loose):
+        doubled = property(lambda self: 2 * self.n)
+
+    listed, shared, twice = Counted([1]), [], Loose(n=1)
+    listed.note = "x"
+    values = [Frozen(1), Frozen(2, (None, 2.5)), Loose(), Loose(a=1, b=2), Loose(b=1, a=2)]
+    values += [Local(n=3, doubled=0), Forgetful(kept=1, lost=2), listed, (Loose(big=10**30), 1)]
+    values += [Loose(left=shared, right=shared), [twice, twice], ValueError("no")]
+    back = either_sc.parallelize(values, 1).map(lambda v: v).cache().repartition(1).collect()
+    assert [type(value) for value in back] == [type(value) for value in values]
+    for ours, theirs in zip(back[:6], values, strict=False):
+        assert list(vars(ours).items()) == list(vars(theirs).items())
+    assert vars(back[6]) == {"kept": 1}
+    assert (back[7], back[7].note, back[8][0].big) == ([1], "x", 10**30)
+    assert back[9].left is back[9].right and back[10][0] is back[10][1]
+    assert back[11].args == ("no",)

@@ -4,6 +4,7 @@
 //! operator as bytes, a task's output is bytes, and a [`Program`] turns the one into the other.
 //! Applications use the `firesteel` crate, which is such a program.
 
+mod block_ids;
 mod blocks;
 mod claim;
 mod conf;

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use firesteel_scheduler::{CachedPartition, MapStatuses};
 use serde::{Deserialize, Serialize};
 
-use crate::blocks::Owner;
+use crate::block_ids::Owner;
 use crate::settings::Settings;
 use crate::{
     BlockId, ExecutorId, Note, RddId, Result, ShuffleId, StageId, StageKind, Task, TaskId,

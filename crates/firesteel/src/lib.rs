@@ -22,7 +22,9 @@ mod batch;
 mod broadcast;
 mod codec;
 mod context;
+mod entry;
 mod files;
+mod lanes;
 mod ops;
 mod plan;
 mod rdd;
@@ -40,11 +42,12 @@ pub use crate::allocator::Allocator;
 pub use crate::batch::{Key, Record};
 pub use crate::broadcast::Broadcast;
 pub use crate::context::{Context, ContextBuilder, TextOptions};
+pub use crate::entry::init;
 pub use crate::files::Compression;
 pub use crate::ops::Estimate;
+pub use crate::plan::StorageLevel;
 pub use crate::rdd::{Failure, Group, GroupValues, Items, Partitioner, Rdd, Stats, custom};
-pub use crate::ship::{Captured, Closure, init};
-pub use crate::storage::StorageLevel;
+pub use crate::ship::{Captured, Closure};
 pub use crate::task_context::{BarrierContext, TaskContext};
 pub use crate::text::{Separator, Split, SplitWhitespace, Text};
 
@@ -70,9 +73,12 @@ pub mod front {
     pub use crate::plan::*;
     pub use crate::ship::*;
     pub use crate::spill::*;
-    pub use crate::storage::*;
 }
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

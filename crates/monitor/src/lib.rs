@@ -7,7 +7,6 @@
 mod api;
 mod event_log;
 mod feed;
-mod findings;
 mod header;
 mod history;
 mod model;

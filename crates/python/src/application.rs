@@ -15,7 +15,9 @@ use crate::column::{Column, Packed};
 use crate::errors::OrRaise;
 use crate::processes::build;
 use crate::ray::Ray;
-use crate::rdd::{Rdd, Site};
+use crate::rdd::Rdd;
+use crate::shared::{Accumulator, Broadcast};
+use crate::site::Site;
 use crate::task::load;
 use crate::waiting::{blocking, check_signals};
 
@@ -55,6 +57,14 @@ type StageRow = (u64, String, bool, [u32; 5]);
 
 #[pymethods]
 impl Application {
+    fn broadcast(&self, buffers: Vec<Bound<'_, PyAny>>) -> PyResult<Broadcast> {
+        Broadcast::new(&self.0, buffers)
+    }
+
+    fn accumulator(&self, merge: Py<PyAny>) -> Accumulator {
+        Accumulator::new(&self.0, merge)
+    }
+
     /// `python` with `arguments` starts a process of the package, whose role is added at the end.
     #[new]
     fn new(

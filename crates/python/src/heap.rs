@@ -1,8 +1,9 @@
-//! Estimates the memory of the interpreter's objects, which the engine's allocator does not see.
+//! The interpreter's heap: its size, which the engine's allocator does not see, and its collector.
 
 use std::cell::Cell;
 use std::time::Instant;
 
+use pyo3::intern;
 use pyo3::prelude::*;
 
 use crate::raw;
@@ -24,7 +25,7 @@ thread_local! {
     static LAST: Cell<Option<Sample>> = const { Cell::new(None) };
 }
 
-/// The estimate, as of a moment ago.
+/// An estimate of its size, as of a moment ago.
 pub(crate) fn python_bytes() -> i64 {
     let (last, start) = (LAST.get(), Instant::now());
     if let Some(fresh) = last.filter(|last| start < last.valid_until) {
@@ -42,4 +43,21 @@ pub(crate) fn python_bytes() -> i64 {
         bytes,
     }));
     bytes
+}
+
+/// Makes many objects that are all kept. The collector would walk them again and again meanwhile.
+pub(crate) fn without_gc<T>(py: Python<'_>, make: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+    let gc = py.import(intern!(py, "gc"))?;
+    if !gc.call_method0(intern!(py, "isenabled"))?.is_truthy()? {
+        return make();
+    }
+    gc.call_method0(intern!(py, "disable"))?;
+    let made = make();
+    gc.call_method0(intern!(py, "enable")).and(made)
+}
+
+/// Calls a function that makes many objects, which are all kept.
+#[pyfunction]
+pub(crate) fn call_without_gc(function: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyAny>> {
+    without_gc(function.py(), || function.call0())
 }

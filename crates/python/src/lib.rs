@@ -21,6 +21,7 @@ mod ray;
 mod rdd;
 mod sampling;
 mod shared;
+mod site;
 mod task;
 mod waiting;
 
@@ -32,6 +33,7 @@ mod _native {
         chain::Steps,
         column::portable_hash,
         fingerprint::fingerprint,
+        heap::call_without_gc,
         native::{Constant, Fold, Function, native_builtins},
         pairs::PairRdd,
         pickled::Pickled,

@@ -7,18 +7,20 @@ use firesteel_engine::Label;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::column::{Column, IntoColumn};
-use crate::errors::OrRaise;
+use crate::chain::Steps;
+use crate::column::{Column, Hold, IntoColumn};
+use crate::errors::{OrRaise, with_python};
 use crate::fold::Functions;
 use crate::partitioner::partitioning;
 use crate::pickled::Pickled;
 use crate::rdd::Rdd;
+use crate::site::Site;
 
 /// The input of one keyed operator, with that operator's label.
 #[pyclass(frozen, module = "firesteel._native")]
 pub(crate) struct PairRdd {
-    pub(crate) data: Dataset<Pairs<Column, Column>>,
-    pub(crate) label: Label,
+    data: Dataset<Pairs<Column, Column>>,
+    label: Label,
 }
 
 /// A number of partitions, or none for the default; and a pickled partition function, or none.
@@ -41,6 +43,20 @@ impl PairRdd {
 
 #[pymethods]
 impl PairRdd {
+    /// For a fold, the pairs are the objects themselves: copies would be thrown away at once.
+    #[new]
+    fn new(rdd: &Rdd, label: Site, steps: Option<&Steps>, for_fold: bool) -> Self {
+        let data = match steps {
+            Some(steps) => {
+                steps.apply(&rdd.0, &label, if for_fold { Hold::Object } else { Hold::Copy })
+            }
+            None => rdd.0.map_batches(&label, Traits::SAME_KEYS, |rows: Column| {
+                with_python(|py| rows.into_pairs(py))
+            }),
+        };
+        Self { data, label: label.0 }
+    }
+
     fn partition_by(&self, target: Target<'_>) -> PyResult<Rdd> {
         Rdd::of(
             &self.data.partition_by(&self.label, &self.partitioning(target, None)?),

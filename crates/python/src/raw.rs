@@ -31,6 +31,18 @@ pub(crate) fn is_shared(object: &Bound<'_, PyAny>) -> bool {
     unsafe { ffi::Py_REFCNT(object.as_ptr()) > 1 }
 }
 
+/// The `__dict__` of an instance of a class that was defined in Python. No Python code runs.
+pub(crate) fn instance_dict<'py>(object: &Bound<'py, PyAny>) -> Option<Bound<'py, PyAny>> {
+    // SAFETY: we are attached, and the object and its type are alive. The result is a new reference.
+    unsafe {
+        let kind = ffi::Py_TYPE(object.as_ptr());
+        let has_one = ffi::PyType_HasFeature(kind, ffi::Py_TPFLAGS_HEAPTYPE) != 0
+            && (*kind).tp_dictoffset != 0;
+        let get = || ffi::PyObject_GenericGetDict(object.as_ptr(), std::ptr::null_mut());
+        Bound::from_owned_ptr_or_err(object.py(), has_one.then(get)?).ok()
+    }
+}
+
 /// The name of the object's type as C knows it, such as `numpy.ndarray`.
 pub(crate) fn with_type_name<T>(object: &Bound<'_, PyAny>, read: fn(&[u8]) -> T) -> T {
     // SAFETY: a live object's type has a C string for a name, and no Python code runs meanwhile.
@@ -124,13 +136,6 @@ pub(crate) fn hash_with_fixed_none(object: &Bound<'_, PyAny>) -> PyResult<isize>
         hash
     }
 }
-
-/// Lets an iterator over a task's input be used from a thread that the user's function starts.
-pub(crate) struct AnyThread(pub(crate) crate::chain::Pipeline);
-
-// SAFETY: streams are not `Send` only because a Rust user's iterator need not be. This front builds
-// all of its own from the engine's operators over columns, which hold nothing tied to a thread.
-unsafe impl Send for AnyThread {}
 
 /// The bytes that C's `malloc` has handed out, modulo 2^32. Only glibc tells.
 pub(crate) fn malloc_bytes() -> i32 {

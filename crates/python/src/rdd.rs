@@ -4,44 +4,21 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use firesteel::front::{
-    self, Batch, Dataset, PartFile, PipeCommand, Stream, Traits, partition_count,
+    self, Batch, Dataset, Pairs, PartFile, PipeCommand, Stream, Traits, partition_count,
 };
 use firesteel::{Compression, Estimate, Result, StorageLevel, Text};
 use firesteel_engine::Label;
 use parking_lot::Mutex;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList, PyString};
+use pyo3::types::{PyBytes, PyDict, PyList, PyString};
 
 use crate::chain::Steps;
 use crate::column::{Column, Hold, IntoColumn};
 use crate::errors::{OrRaise, with_python};
-use crate::pairs::PairRdd;
+use crate::heap::without_gc;
+use crate::site::Site;
 use crate::waiting::blocking;
-
-/// An operator's name with the file and line of the user's call.
-pub(crate) struct Site(pub(crate) Label);
-
-impl std::ops::Deref for Site {
-    type Target = Label;
-
-    fn deref(&self) -> &Label {
-        &self.0
-    }
-}
-
-impl FromPyObject<'_, '_> for Site {
-    type Error = PyErr;
-
-    fn extract(site: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let (operator, file, line): (String, Bound<'_, PyString>, u32) = site.extract()?;
-        Ok(Self(Label {
-            operator: operator.into(),
-            file: file.to_string_lossy().into_owned().into(),
-            line,
-        }))
-    }
-}
 
 #[pyclass(frozen, module = "firesteel._native")]
 pub(crate) struct Rdd(pub(crate) Dataset<Column>);
@@ -54,6 +31,17 @@ impl Rdd {
 
     pub(crate) fn of<B: IntoColumn>(data: &Dataset<B>, label: &Label) -> PyResult<Self> {
         Self::checked(data.map_batches(label, Traits::SAME_KEYS, B::into_column))
+    }
+
+    fn visit_batches(
+        &self,
+        py: Python<'_>,
+        label: &Label,
+        partitions: Option<Vec<u32>>,
+        mut visit: impl FnMut(Column) -> PyResult<()>,
+    ) -> PyResult<()> {
+        let mut batches = blocking(py, || self.0.collect_batches(label, partitions))?;
+        without_gc(py, || batches.try_for_each(|batch| visit(batch.or_raise()?)))
     }
 }
 
@@ -75,19 +63,6 @@ impl Rdd {
         Self::checked(steps.apply(&self.0, &label, Hold::Copy))
     }
 
-    /// For a fold, the pairs are the objects themselves: copies would be thrown away at once.
-    fn pairs(&self, label: Site, steps: Option<&Steps>, for_fold: bool) -> PairRdd {
-        let data = match steps {
-            Some(steps) => {
-                steps.apply(&self.0, &label, if for_fold { Hold::Object } else { Hold::Copy })
-            }
-            None => self.0.map_batches(&label, Traits::SAME_KEYS, |rows: Column| {
-                with_python(|py| rows.into_pairs(py))
-            }),
-        };
-        PairRdd { data, label: label.0 }
-    }
-
     fn coalesce(&self, label: Site, count: i64) -> PyResult<Self> {
         Self::checked(self.0.coalesce(&label, partition_count(count).or_raise()?))
     }
@@ -105,7 +80,13 @@ impl Rdd {
     }
 
     fn cartesian(&self, label: Site, other: &Self) -> PyResult<Self> {
-        Self::of(&self.0.cartesian(&label, &other.0), &label)
+        // As in PySpark, an object is made once for all the pairs that it is in.
+        let [left, right] = [self, other].map(|side| {
+            side.0.map_batches(&label, Traits::SAME_KEYS, |mut rows: Column| {
+                rows.unpack().map(|()| rows)
+            })
+        });
+        Self::of(&left.cartesian(&label, &right), &label)
     }
 
     fn zip_with_index(&self, label: Site) -> PyResult<Self> {
@@ -172,11 +153,20 @@ impl Rdd {
         partitions: Option<Vec<u32>>,
     ) -> PyResult<Bound<'py, PyList>> {
         let all = PyList::empty(py);
-        for batch in blocking(py, || self.0.collect_batches(&label, partitions))? {
-            let batch = batch.or_raise()?;
-            (0..batch.len()).try_for_each(|row| all.append(batch.get(py, row)?))?;
-        }
+        self.visit_batches(py, &label, partitions, |batch| {
+            (0..batch.len()).try_for_each(|row| all.append(batch.get(py, row)?))
+        })?;
         Ok(all)
+    }
+
+    /// Collects pairs into a dict.
+    fn collect_into(&self, label: Site, target: Bound<'_, PyDict>) -> PyResult<()> {
+        let py = target.py();
+        self.visit_batches(py, &label, None, |batch| {
+            let Pairs { keys, values } = batch.into_pairs(py)?;
+            (0..keys.len())
+                .try_for_each(|row| target.set_item(keys.get(py, row)?, values.get(py, row)?))
+        })
     }
 
     fn take<'py>(
@@ -185,7 +175,8 @@ impl Rdd {
         label: Site,
         count: usize,
     ) -> PyResult<Bound<'py, PyList>> {
-        blocking(py, || self.0.take(&label, count))?.to_list(py)
+        let rows = blocking(py, || self.0.take(&label, count))?;
+        without_gc(py, || rows.to_list(py))
     }
 
     fn local_batches(&self, label: Site) -> LocalBatches {
@@ -259,7 +250,7 @@ impl LocalBatches {
 
     fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyList>>> {
         blocking(py, || self.0.lock().next().transpose())?
-            .map(|batch| batch.to_list(py))
+            .map(|batch| without_gc(py, || batch.to_list(py)))
             .transpose()
     }
 }

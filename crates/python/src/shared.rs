@@ -4,14 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use firesteel::Result;
-use firesteel::front::SharedBytes;
+use firesteel::front::{Application, SharedBytes};
 use firesteel_engine::{Accumulate, SweptDir};
 use parking_lot::Mutex;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
 
-use crate::application::Application;
 use crate::errors::{OrRaise, with_python};
 use crate::raw::Memory;
 
@@ -22,20 +21,19 @@ impl Broadcast {
     pub(crate) fn shared(&self) -> Arc<SharedBytes> {
         self.0.clone()
     }
-}
 
-#[pymethods]
-impl Broadcast {
     /// Shares the bytes of some buffers, one after another.
-    #[new]
-    fn new(application: &Application, buffers: Vec<Bound<'_, PyAny>>) -> PyResult<Self> {
+    pub(crate) fn new(application: &Application, buffers: Vec<Bound<'_, PyAny>>) -> PyResult<Self> {
         let memories: Option<Vec<_>> = buffers.iter().map(Memory::of).collect();
         let memories =
             memories.ok_or_else(|| PyTypeError::new_err("a buffer is not contiguous"))?;
         let bytes = memories.iter().map(Memory::bytes).collect::<Vec<_>>().concat();
-        SharedBytes::new(&application.0, bytes.into()).map(Self).or_raise()
+        SharedBytes::new(application, bytes.into()).map(Self).or_raise()
     }
+}
 
+#[pymethods]
+impl Broadcast {
     fn id(&self) -> u64 {
         self.0.id().0
     }
@@ -69,12 +67,9 @@ pub(crate) struct Accumulator {
     _merge: Arc<dyn Accumulate>,
 }
 
-#[pymethods]
 impl Accumulator {
-    #[new]
-    fn new(application: &Application, merge: Py<PyAny>) -> Self {
-        let (driver, merge) =
-            (application.0.driver(), Arc::new(Merge(merge)) as Arc<dyn Accumulate>);
+    pub(crate) fn new(application: &Application, merge: Py<PyAny>) -> Self {
+        let (driver, merge) = (application.driver(), Arc::new(Merge(merge)) as Arc<dyn Accumulate>);
         let id = driver.claim().id().0;
         driver.register_accumulator(id, Arc::downgrade(&merge));
         Self { id, _merge: merge }

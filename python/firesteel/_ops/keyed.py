@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 K = TypeVar("K")
 V = TypeVar("V")
 U = TypeVar("U")
+D = TypeVar("D", bound=dict[Any, Any])
 
 PartitionFunction = Callable[[Any], int]
 
@@ -202,13 +203,19 @@ def distinct(self: RDD[K], numPartitions: int | None = None) -> RDD[K]:
     return reduceByKey(with_ones(self), operator.add, numPartitions).keys()
 
 
+def _collect_into(rdd: RDD[Any], target: D) -> D:
+    native, site = rdd._job()
+    native.collect_into(site, target)
+    return target
+
+
 def collectAsMap(self: RDD[tuple[K, V]]) -> dict[K, V]:
     """The pairs as a dict. Of a key's values, the last stays.
 
     >>> sc.parallelize([("a", 1), ("a", 2)]).collectAsMap()
     {'a': 2}
     """
-    return dict(self.collect())
+    return _collect_into(self, {})
 
 
 def reduceByKeyLocally(self: RDD[tuple[K, V]], func: Callable[[V, V], V]) -> dict[K, V]:
@@ -226,7 +233,7 @@ def countByValue(self: RDD[K]) -> defaultdict[K, int]:
     >>> dict(sc.parallelize("aba").countByValue())
     {'a': 2, 'b': 1}
     """
-    return defaultdict(int, reduceByKeyLocally(with_ones(self), operator.add))
+    return _collect_into(reduceByKey(with_ones(self), operator.add, 1), defaultdict(int))
 
 
 def countByKey(self: RDD[tuple[K, Any]]) -> defaultdict[K, int]:

@@ -7,7 +7,7 @@ import sys
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodDescriptorType, MethodType
 from typing import Any
 
-from firesteel._named_tuples import is_named_tuple
+from firesteel._plain_classes import is_named_tuple
 from firesteel._translate import models, objects, syntax
 from firesteel._translate.frame import Frame
 from firesteel._translate.program import BUILTINS, Program

@@ -6,16 +6,15 @@
 
 mod eviction;
 mod file;
-mod ids;
 mod manager;
 mod peers;
 mod piece;
 mod service;
 mod shuffle_input;
 
+pub use crate::block_ids::BlockId;
+pub(crate) use crate::block_ids::{BlockName, Owner, Query};
 pub(crate) use file::{PieceFile, check_piece};
-pub use ids::BlockId;
-pub(crate) use ids::{BlockName, Owner, Query};
 pub(crate) use manager::BlockManager;
 pub use manager::{CachedObject, Eviction};
 pub(crate) use piece::{Found, Location, StoredPiece, checksum, verify};

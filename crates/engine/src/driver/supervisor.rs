@@ -240,7 +240,9 @@ impl Supervisor {
         for (id, exit) in self.launcher.watch() {
             if self.awaited.remove(&id).is_some() {
                 // One that was stopped from outside says nothing about whether others can start.
-                if exit.is_crash || self.stopped_early == self.plan.executors {
+                // On this machine a kill looks like a crash, and to try again costs nothing.
+                let is_final = exit.is_crash && self.settings.is_on_cluster;
+                if is_final || self.stopped_early == self.plan.executors {
                     self.fail_start(format!("executor {id} could not start: {}", exit.reason));
                 } else {
                     self.stopped_early += 1;

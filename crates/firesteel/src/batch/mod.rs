@@ -21,6 +21,9 @@ pub use self::vec::table_hash;
 /// No batch between two operators has more rows.
 pub const MAX_ROWS: usize = 1024;
 
+/// The limit for a line, and for a file that is read whole.
+pub(crate) const MAX_LINE_BYTES: usize = 1 << 30;
+
 /// A record in an error or a report is cut after so many characters.
 pub const MAX_SHOWN: usize = 200;
 
@@ -83,7 +86,7 @@ pub trait Records: Batch + Send + Sync {
     #[must_use]
     fn gather(&self, rows: &[u32]) -> Self;
 
-    /// The same rows in another order: `order` lists each row once.
+    /// The listed rows, moved where that is cheaper than a copy. `order` lists no row twice.
     #[must_use]
     fn reorder(self, order: &[u32]) -> Self {
         self.gather(order)

@@ -49,7 +49,7 @@ impl<T: Record> Records for Vec<T> {
             return self.gather(order);
         }
         let mut unmoved: Vec<Option<T>> = self.into_iter().map(Some).collect();
-        let take = |&row: &u32| unmoved[row as usize].take().expect("each row is listed once");
+        let take = |&row: &u32| unmoved[row as usize].take().expect("no row is listed twice");
         order.iter().map(take).collect()
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use firesteel_engine::{Error, IoContext, Label, Origin, Result, printable};
-use memchr::{memchr2, memchr2_iter, memrchr2};
+use memchr::{memchr2, memrchr2};
 use serde::{Deserialize, Serialize};
 
 use super::compression::{self, Compression};
@@ -13,11 +13,10 @@ use super::decoding::{Decoding, Mark, TextReader, too_long};
 use super::listing::{Subfolders, list};
 use super::storage::Storage;
 use super::system::InputFile;
-use crate::Text;
+use crate::batch::MAX_LINE_BYTES;
 use crate::plan::{Application, Blueprint, Dataset, Operator, Source, Split, Stream};
+use crate::text::{LineCutter, Text};
 
-/// The limit for a line, and for a file that is read whole.
-pub(crate) const MAX_LINE_BYTES: usize = 1 << 30;
 pub(super) const MAX_SPLIT_BYTES: u64 = 32 << 20;
 /// To number a line for an error, so much of the file before its split is read.
 const MAX_COUNTED_BYTES: u64 = 4 << 30;
@@ -85,7 +84,7 @@ impl Operator for TextFiles {
 impl TextFiles {
     fn lines(&self, split: &Split, place: FileSplit) -> Result<Stream<Vec<Text>>> {
         let reader = Some(self.open(&Storage::Task(split.task().clone()), place)?);
-        Ok(Stream::new(split.task(), Lines { reader, text: String::new(), error: None }))
+        Ok(Stream::new(split.task(), Lines { reader, ..Lines::default() }))
     }
 
     fn open(
@@ -145,8 +144,9 @@ fn next_line(storage: &Storage, file: &InputFile, from: u64) -> Result<u64> {
     Err(too_long("a line", &file.path))
 }
 
-/// Lines end at LF, CRLF or a lone CR.
+#[derive(Default)]
 struct Lines {
+    cutter: LineCutter,
     reader: Option<TextReader>,
     /// Decoded text whose line has not ended yet.
     text: String,
@@ -173,7 +173,7 @@ impl Source<Vec<Text>> for Lines {
                 last_end.map_or(0, |index| searched + index + 1)
             }
         };
-        let block = Text::from(&self.text[..whole_lines]);
+        let lines = self.cutter.cut(&self.text[..whole_lines]);
         self.text.drain(..whole_lines);
         if whole_lines > 1 << 20 {
             self.text.shrink_to_fit();
@@ -181,24 +181,8 @@ impl Source<Vec<Text>> for Lines {
         if !matches!(outcome, Ok(true)) {
             (self.reader, self.error) = (None, outcome.err());
         }
-        Ok(Some(split_lines(&block)))
+        Ok(Some(lines))
     }
-}
-
-fn split_lines(block: &Text) -> Vec<Text> {
-    let bytes = block.as_bytes();
-    let (mut lines, mut start) = (Vec::with_capacity((bytes.len() / 32).min(4096)), 0);
-    for end in memchr2_iter(b'\n', b'\r', bytes) {
-        let ends_crlf = end == start && end > 0 && bytes[end - 1..=end] == *b"\r\n";
-        if !ends_crlf {
-            lines.push(block.slice(start..end));
-        }
-        start = end + 1;
-    }
-    if start < bytes.len() {
-        lines.push(block.slice(start..));
-    }
-    lines
 }
 
 impl Dataset<Vec<Text>> {

@@ -15,7 +15,6 @@ mod whole;
 
 pub use compression::Compression;
 pub use decoding::Decoding;
-pub(crate) use lines::MAX_LINE_BYTES;
 pub(crate) use listing::visible_entries;
 pub use objects::ObjectReader;
 pub(crate) use objects::{read_objects, write_objects};

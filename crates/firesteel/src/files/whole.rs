@@ -10,11 +10,12 @@ use serde::{Deserialize, Serialize};
 
 use super::compression;
 use super::decoding::{Decoding, Mark, TextReader, too_long};
-use super::lines::{MAX_LINE_BYTES, MAX_SPLIT_BYTES};
+use super::lines::MAX_SPLIT_BYTES;
 use super::listing::{Subfolders, list};
 use super::storage::{Storage, url_of};
 use super::system::InputFile;
 use crate::Text;
+use crate::batch::MAX_LINE_BYTES;
 use crate::batch::Pairs;
 use crate::plan::{Application, Blueprint, Dataset, Operator, Split, Stream};
 use crate::ship::Shippable;

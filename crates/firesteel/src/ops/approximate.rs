@@ -1,12 +1,11 @@
 //! Answers that trade exactness for time or memory.
 
-use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use firesteel_engine::{Error, ErrorKind, Label, Result};
 
 use super::actions::Collect;
-use crate::batch::HashKeys;
+use crate::batch::{HashKeys, MAX_ROWS};
 use crate::plan::Dataset;
 use crate::ship::Captured;
 
@@ -94,23 +93,33 @@ impl Dataset<Vec<(f64, f64)>> {
 
 /// The smallest hashes seen. How small they are tells how many distinct ones there were.
 struct Smallest {
-    hashes: BTreeSet<u64>,
+    /// Unsorted, and with repeats, until they are settled.
+    hashes: Vec<u64>,
     capacity: usize,
     largest: u64,
 }
 
 impl Smallest {
     fn new(capacity: usize) -> Self {
-        Self { hashes: BTreeSet::new(), capacity, largest: u64::MAX }
+        Self { hashes: Vec::new(), capacity, largest: u64::MAX }
     }
 
-    fn add(&mut self, hash: u64) {
-        if hash <= self.largest && self.hashes.insert(hash) && self.hashes.len() > self.capacity {
-            self.largest = self.hashes.pop_last().unwrap_or(hash);
+    fn add(&mut self, hashes: impl Iterator<Item = u64>) {
+        self.hashes.extend(hashes.filter(|&hash| hash <= self.largest));
+        if self.hashes.len() / 2 > self.capacity {
+            self.settle();
         }
     }
 
-    fn estimate(&self) -> u64 {
+    fn settle(&mut self) {
+        self.hashes.sort_unstable();
+        self.hashes.dedup();
+        self.largest = self.hashes.get(self.capacity).copied().unwrap_or(self.largest);
+        self.hashes.truncate(self.capacity);
+    }
+
+    fn estimate(mut self) -> u64 {
+        self.settle();
         (self.hashes.len() as f64 * (u64::MAX as f64 / self.largest as f64)).round() as u64
     }
 }
@@ -127,16 +136,17 @@ impl<K: HashKeys> Dataset<K> {
         }
         let capacity = Captured::new((4.0 / deviation.min(1.0).powi(2)) as usize);
         let mut all = Smallest::new(*capacity);
-        let sketches = self.summarize(label, None, move |input, _| {
+        let sketches = self.summarize(label, None, move |mut input, _| {
             // One more than is counted, since the next smallest is what the estimate divides by.
             let (mut smallest, mut hashes) = (Smallest::new(*capacity + 1), Vec::new());
-            for batch in input {
-                batch?.stable_hashes(&mut hashes)?;
-                hashes.drain(..).for_each(|hash| smallest.add(mix(hash as u64)));
+            while let Some(batch) = input.lend(MAX_ROWS)? {
+                batch.stable_hashes(&mut hashes)?;
+                smallest.add(hashes.drain(..).map(|hash| mix(hash as u64)));
             }
+            smallest.settle();
             Ok(smallest.hashes)
         })?;
-        sketches.into_iter().flatten().for_each(|hash| all.add(hash));
+        all.add(sketches.into_iter().flatten());
         Ok(all.estimate())
     }
 }

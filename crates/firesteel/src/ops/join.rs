@@ -70,8 +70,14 @@ impl Picks {
         }
     }
 
-    fn gather<V: Records>(self, values: &V) -> Optional<V> {
-        Optional { present: self.present, values: values.gather(&self.rows) }
+    /// With `is_last`, no later batch picks from these values.
+    fn gather<V: Records>(self, values: &mut V, is_last: bool) -> Optional<V> {
+        let values = match is_last && self.rows.is_sorted_by(|a, b| a < b) {
+            true if self.rows.len() == values.len() => std::mem::take(values),
+            true => std::mem::take(values).reorder(&self.rows),
+            false => values.gather(&self.rows),
+        };
+        Optional { present: self.present, values }
     }
 }
 
@@ -92,10 +98,10 @@ impl<K: Records, L: Records, R: Records> Source<Joined<K, L, R>> for Product<K, 
             (self.key, self.left, self.right) = Default::default();
         }
         let Self { kind, groups, key, left, right, .. } = self;
-        let Pairs { keys: left_groups, values: right_groups } = &groups.values;
+        let Pairs { keys: left_groups, values: right_groups } = &mut groups.values;
         let (mut keys, mut lefts, mut rights) =
             (Vec::with_capacity(want), Picks::new(want), Picks::new(want));
-        while *key < groups.len() && keys.len() < want {
+        while *key < groups.keys.len() && keys.len() < want {
             let (left_values, right_values) =
                 (left_groups.lengths[*key], right_groups.lengths[*key]);
             let (left_rows, right_rows) = kind.sides(left_values, right_values);
@@ -114,9 +120,10 @@ impl<K: Records, L: Records, R: Records> Source<Joined<K, L, R>> for Product<K, 
                 *right = Cursor { start: right.start + right_values, next: 0 };
             }
         }
+        let is_last = *key == groups.keys.len();
         let values = Pairs {
-            keys: lefts.gather(&left_groups.values),
-            values: rights.gather(&right_groups.values),
+            keys: lefts.gather(&mut left_groups.values, is_last),
+            values: rights.gather(&mut right_groups.values, is_last),
         };
         Ok(Some(Pairs { keys: groups.keys.gather(&keys), values }))
     }

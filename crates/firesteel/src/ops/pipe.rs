@@ -10,7 +10,7 @@ use firesteel_engine::{Error, ErrorKind, IoContext, Label, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::Text;
-use crate::files::MAX_LINE_BYTES;
+use crate::batch::MAX_LINE_BYTES;
 use crate::plan::{Dataset, Operator, Source, Split, Stream, Traits};
 
 /// How long a task waits for its command before it looks whether it has been killed.
@@ -63,18 +63,22 @@ impl Operator for PipeCommand {
 
 /// Sends on the lines of `stdout`, in a batch whenever no more have arrived.
 fn read_lines(program: &str, stdout: impl Read, batches: &Sender<Result<Vec<Text>>>) {
-    let (mut reader, mut line) = (BufReader::with_capacity(64 << 10, stdout), String::new());
+    let (mut reader, mut block) = (BufReader::with_capacity(64 << 10, stdout), Vec::new());
     let mut read_batch = || {
-        let mut lines = Vec::new();
-        while lines.is_empty() || memchr::memchr(b'\n', reader.buffer()).is_some() {
-            line.clear();
-            match reader.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_line(&mut line)? {
-                0 => break,
-                1..=MAX_LINE_BYTES => lines.push(line.strip_suffix('\n').unwrap_or(&line).into()),
-                _ => return Err(std::io::Error::other("a line is longer than 1 GiB")),
+        // All that has come, up to the end of a line.
+        let ready = memchr::memrchr(b'\n', reader.fill_buf()?).unwrap_or(0);
+        block.clear();
+        block.extend_from_slice(&reader.buffer()[..ready]);
+        reader.consume(ready);
+        let rest = reader.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut block)?;
+        let text = str::from_utf8(&block).map_err(std::io::Error::other)?;
+        match rest {
+            0 => Ok(Vec::new()),
+            1..=MAX_LINE_BYTES => {
+                Ok(Text::from(text.strip_suffix('\n').unwrap_or(text)).split('\n').collect())
             }
+            _ => Err(std::io::Error::other("a line is longer than 1 GiB")),
         }
-        Ok(lines)
     };
     loop {
         let batch = read_batch().cannot(|| format!("read the output of `{program}`"));

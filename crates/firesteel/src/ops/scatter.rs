@@ -50,7 +50,7 @@ pub(super) struct PlacedTable<K> {
 
 impl<K: HashKeys> PlacedTable<K> {
     pub(super) fn new() -> Self {
-        Self { table: KeyTable::new(), places: Vec::new(), rows: 0 }
+        Self { table: KeyTable::default(), places: Vec::new(), rows: 0 }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -91,7 +91,7 @@ impl<K: HashKeys> Router<K> {
     }
 
     pub(super) fn set_apart(&mut self, key: K) -> Result<()> {
-        let (mut hash, mut table) = (Vec::new(), KeyTable::new());
+        let (mut hash, mut table) = (Vec::new(), KeyTable::default());
         key.stable_hashes(&mut hash)?;
         table.number(key, &mut Vec::new(), drop)?;
         self.apart = Some((hash[0], table));

@@ -34,7 +34,12 @@ impl<K: HashKeys> Partitioner<K> for HashPartitioner {
         Ok(Box::new(move |keys, partitions| {
             hashes.clear();
             keys.stable_hashes(&mut hashes)?;
-            partitions.extend(hashes.iter().map(|hash| hash.rem_euclid(count.into()) as u32));
+            match count.is_power_of_two() {
+                true => partitions.extend(hashes.iter().map(|&hash| hash as u32 & (count - 1))),
+                false => {
+                    partitions.extend(hashes.iter().map(|h| h.rem_euclid(count.into()) as u32))
+                }
+            }
             Ok(())
         }))
     }

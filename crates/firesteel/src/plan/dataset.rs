@@ -12,12 +12,12 @@ use foldhash::HashSet;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::persistence::Persistence;
 use super::{
     Application, Operator, Partitioning, Sink, Split, Stream, operator_recipe, sink_recipe,
 };
 use crate::batch::Batch;
 use crate::ship::{Closure, Function};
-use crate::storage::Persistence;
 
 /// No RDD may have more partitions.
 pub const MAX_PARTITIONS: u32 = 1 << 24;

@@ -9,6 +9,7 @@ mod dataset;
 mod job;
 mod operator;
 mod partitioning;
+mod persistence;
 mod stream;
 mod trail;
 
@@ -19,5 +20,6 @@ pub use job::Results;
 pub use operator::{Operator, Sink, Split, load};
 pub(crate) use operator::{operator_recipe, sink_recipe};
 pub use partitioning::{Assign, Partitioner, Partitioning};
+pub use persistence::{Checkpoint, StorageLevel};
 pub use stream::{Lent, Source, Stream};
 pub use trail::{Lead, Tracer, Trail};

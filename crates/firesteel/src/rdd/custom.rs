@@ -39,8 +39,8 @@ use serde::{Deserialize, Serialize};
 use super::fallible::task_error;
 use super::items::stream_of;
 use super::{Failure, Items, Rdd};
-use crate::Context;
-use crate::plan::{Blueprint, Dataset, Operator, Split, Stream, label};
+use crate::plan::{Application, Blueprint, Dataset, Operator, Split, Stream};
+use firesteel_engine::Label;
 
 /// An RDD of your own. It is serialized to the executors, where [`compute`](Self::compute) runs.
 pub trait CustomRdd: Serialize + DeserializeOwned + Send + Sync + 'static {
@@ -136,19 +136,14 @@ impl<R: CustomRdd> Operator for Custom<R> {
     }
 }
 
-impl Context {
-    /// Makes an [`Rdd`] of a [`CustomRdd`].
-    #[track_caller]
-    pub fn custom<R: CustomRdd>(&self, rdd: R) -> Rdd<R::Item> {
-        Rdd::new(Dataset::new(&self.0, &label("custom"), || {
-            let edge = |Dependency(parent, mapping)| {
-                let parent =
-                    parent.ok_or_else(|| Error::internal("a parent has left the driver"))?;
-                Ok(parent.planned_in(&self.0)?.narrow(mapping))
-            };
-            let dependencies = rdd.dependencies().into_iter().map(edge).collect::<Result<_>>()?;
-            let partitions = rdd.partitions().try_into().unwrap_or(u32::MAX);
-            Blueprint::new(partitions, dependencies, Custom(rdd))
-        }))
-    }
+pub(crate) fn plan<R: CustomRdd>(application: &Application, label: &Label, rdd: R) -> Rdd<R::Item> {
+    Rdd::new(Dataset::new(application, label, || {
+        let edge = |Dependency(parent, mapping)| {
+            let parent = parent.ok_or_else(|| Error::internal("a parent has left the driver"))?;
+            Ok(parent.planned_in(application)?.narrow(mapping))
+        };
+        let dependencies = rdd.dependencies().into_iter().map(edge).collect::<Result<_>>()?;
+        let partitions = rdd.partitions().try_into().unwrap_or(u32::MAX);
+        Blueprint::new(partitions, dependencies, Custom(rdd))
+    }))
 }

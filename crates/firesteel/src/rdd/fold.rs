@@ -51,11 +51,15 @@ where
     type States = Vec<S>;
 
     fn update(&mut self, values: Vec<V>, ids: &[u32], done: &mut usize) -> Result<()> {
+        let keys = ids.iter().max().map_or(0, |&last| last as usize + 1);
+        self.states.resize_with(keys.max(self.states.len()), || None);
+        let states = &mut self.states[..];
         for (value, &id) in values.into_iter().zip(ids) {
-            match self.states.get_mut(id as usize) {
-                Some(state) => *state = state.take().map(|state| (self.add)(state, value)),
-                None => self.states.push(Some((self.start)(value))),
-            }
+            let state = &mut states[id as usize];
+            *state = Some(match state.take() {
+                Some(state) => (self.add)(state, value),
+                None => (self.start)(value),
+            });
             *done += 1;
         }
         Ok(())

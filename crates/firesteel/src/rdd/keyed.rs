@@ -178,7 +178,11 @@ impl<K: Key, V: Record> Rdd<(K, V)> {
     /// ```
     #[track_caller]
     pub fn collect_as_map(&self) -> Result<HashMap<K, V>> {
-        self.collect().map(HashMap::from_iter)
+        let mut map = HashMap::new();
+        for batch in self.data.collect_batches(&label("collect_as_map"), None)? {
+            map.extend(batch?);
+        }
+        Ok(map)
     }
 
     /// The values of one key. If the RDD has a partitioner, only one partition is computed.

@@ -10,7 +10,6 @@
 mod capture;
 mod closure;
 mod code;
-mod entry;
 mod erased;
 
 pub use capture::{Bind, BindByCopy, BindByRef, CaptureHandle, CaptureValue, Captured, IsHandle};
@@ -18,7 +17,5 @@ pub use closure::{Closure, Function};
 pub(crate) use closure::{Handle, Travel, can_travel, must_travel};
 pub(crate) use code::Code;
 pub use code::build;
-pub(crate) use entry::executor_command;
-pub use entry::init;
 pub(crate) use erased::{Erased, Revived};
 pub use erased::{Shippable, keep_with_recipe};

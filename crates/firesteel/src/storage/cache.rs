@@ -10,10 +10,10 @@ use firesteel_engine::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Checkpoint, StorageLevel};
 use crate::allocator::thread_net_bytes;
 use crate::batch::Records;
 use crate::ops::{FrameWriter, read_frames};
+use crate::plan::{Checkpoint, StorageLevel};
 use crate::plan::{Dataset, Lent, Operator, Source, Split, Stream, operator_recipe};
 
 /// A partition as live batches, which readers borrow.

@@ -12,7 +12,6 @@ use firesteel_engine::{
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::{Checkpoint, StorageLevel};
 use crate::batch::Records;
 use crate::files::{
     Entry, PartFile, Storage, on_every_host, part_name, raw_path, read_objects, resolve,
@@ -20,6 +19,7 @@ use crate::files::{
 };
 use crate::ops::random_seed;
 use crate::plan::{Application, Dataset, Operator, Planned, Sink, Split, Stream, operator_recipe};
+use crate::plan::{Checkpoint, StorageLevel};
 
 /// Each generation has a folder of its own, which no task from before its rollback writes to.
 fn folder_of(first: &Path, generation: Generation) -> PathBuf {

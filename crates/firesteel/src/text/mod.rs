@@ -1,15 +1,21 @@
 //! A string made for records: cheap to cut up, hash and compare.
 
+mod buffer;
+mod digits;
+mod lines;
 mod repr;
+mod scan;
 mod split;
 
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::{Bound, Deref, RangeBounds};
+use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+pub(crate) use self::lines::LineCutter;
 use self::repr::Repr;
 pub use self::split::{Separator, Split, SplitWhitespace};
 
@@ -83,6 +89,19 @@ impl Text {
         match start.checked_add(part.len()) {
             Some(end) if end <= self.len() && !part.is_empty() => self.slice(start..end),
             _ => part.into(),
+        }
+    }
+
+    /// As `str::parse`, and faster for short numbers.
+    ///
+    /// ```
+    /// assert_eq!(firesteel::Text::from("-17").parse(), Ok(-17));
+    /// ```
+    #[inline(always)]
+    pub fn parse<T: FromStr + 'static>(&self) -> Result<T, T::Err> {
+        match self.0.inline_bits().and_then(digits::parse) {
+            Some(number) => Ok(number),
+            None => self.as_str().parse(),
         }
     }
 

@@ -5,7 +5,7 @@
 use std::mem::ManuallyDrop;
 use std::ops::Range;
 
-use arcstr::ArcStr;
+use super::buffer::Buffer;
 
 /// Strings up to this length are always inline, and longer ones never, so equal strings look alike.
 const MAX_INLINE: usize = 15;
@@ -23,7 +23,7 @@ pub(super) union Repr {
 /// A range of `buffer` that starts and ends between characters.
 #[repr(C)]
 struct Shared {
-    buffer: ArcStr,
+    buffer: Buffer,
     start: u32,
     length_and_flag: u32,
 }
@@ -37,7 +37,10 @@ impl Repr {
     pub(super) fn copy_of(text: &str) -> Self {
         match text.len() {
             ..=MAX_INLINE => Self::inline(text.as_bytes(), text.len()),
-            length => Self::shared(ArcStr::from(text), 0..length),
+            length => {
+                assert!(length <= MAX_LENGTH, "a Text cannot be longer than 2 GiB");
+                Self::shared(Buffer::new(text), 0..length)
+            }
         }
     }
 
@@ -52,8 +55,7 @@ impl Repr {
     }
 
     #[inline]
-    fn shared(buffer: ArcStr, range: Range<usize>) -> Self {
-        assert!(buffer.len() <= MAX_LENGTH, "a Text cannot be longer than 2 GiB");
+    fn shared(buffer: Buffer, range: Range<usize>) -> Self {
         let (start, length_and_flag) = (range.start as u32, range.len() as u32 | SHARED);
         Self { shared: ManuallyDrop::new(Shared { buffer, start, length_and_flag }) }
     }
@@ -70,6 +72,10 @@ impl Repr {
     fn as_shared(&self) -> Option<&Shared> {
         // SAFETY: the flag is set only by `Self::shared`; an inline length never reaches it.
         self.inline_bits().is_none().then(|| unsafe { &*self.shared })
+    }
+
+    pub(super) fn buffer(&self) -> Option<&Buffer> {
+        self.as_shared().map(|shared| &shared.buffer)
     }
 
     /// The string's bytes and whatever follows them in its buffer, with the string's length.

@@ -1,13 +1,9 @@
-//! Iterators that cut a [`Text`] up. They look at 64 bytes at a time, since pieces are short and
-//! a search for each one would spend its time on starting.
+//! Iterators that cut a [`Text`] up.
 
 use std::ops::Range;
 
 use super::Text;
-
-const BLOCK: usize = 64;
-const EACH_BYTE: u64 = u64::from_ne_bytes([1; 8]);
-const LOW_BITS: u64 = 0x7f * EACH_BYTE;
+use super::scan::Scanner;
 
 /// What a [`Text`] can be split at: a `char` or a `&str`. An empty string is never found.
 pub trait Separator {
@@ -42,57 +38,10 @@ impl Separator for &str {
     }
 }
 
-/// Yields the positions of the bytes that a test picks out.
-#[derive(Clone, Debug, Default)]
-struct Scanner {
-    /// A bit for each position not yet yielded in the block that ends at `scanned`.
-    found: u64,
-    scanned: usize,
-}
-
-impl Scanner {
-    /// `test` takes eight bytes and sets the top bit of each that it picks.
-    #[inline(always)]
-    fn next(&mut self, text: &Text, test: impl Fn(u64) -> u64) -> Option<usize> {
-        while self.found == 0 {
-            let (bytes, length) = text.0.bytes_and_beyond();
-            let left = length.checked_sub(self.scanned).filter(|&left| left > 0)?;
-            self.found = scan(&bytes[self.scanned..], left.min(BLOCK), &test);
-            self.scanned += BLOCK;
-        }
-        let position = self.scanned - BLOCK + self.found.trailing_zeros() as usize;
-        self.found &= self.found - 1;
-        Some(position)
-    }
-}
-
-/// A bit for each of the first `length` bytes. `bytes` may be longer, which saves a copy.
-#[inline(never)]
-fn scan(bytes: &[u8], length: usize, test: impl Fn(u64) -> u64) -> u64 {
-    let mut padded = [0; BLOCK];
-    let block = bytes.first_chunk::<BLOCK>().unwrap_or_else(|| {
-        padded[..bytes.len()].copy_from_slice(bytes);
-        &padded
-    });
-    let mut found = 0;
-    for (index, word) in block.as_chunks().0.iter().enumerate() {
-        let picked = test(u64::from_le_bytes(*word)) >> 7 & EACH_BYTE;
-        // The product has the eight bits side by side in its top byte.
-        found |= (picked.wrapping_mul(0x0102_0408_1020_4080) >> 56) << (8 * index);
-    }
-    found & (u64::MAX >> (BLOCK - length))
-}
-
-#[inline]
-fn bytes_equal_to(byte: u8, word: u64) -> u64 {
-    let difference = word ^ (u64::from(byte) * EACH_BYTE);
-    !(((difference & LOW_BITS) + LOW_BITS) | difference)
-}
-
 /// Picks every byte that whitespace could start with: controls, the space, and all but ASCII.
 #[inline]
-fn possible_whitespace(word: u64) -> u64 {
-    !((word & LOW_BITS) + (0x7f - 0x20) * EACH_BYTE) | word
+fn possible_whitespace(byte: u8) -> bool {
+    byte.cast_signed() <= 0x20
 }
 
 /// The iterator of [`Text::split`].
@@ -118,6 +67,20 @@ impl<S: Separator> Split<S> {
         let found = self.separator.find_in(&self.text[start..])?;
         Some(start + found.start..start + found.end)
     }
+
+    #[inline(always)]
+    fn next_piece(&mut self) -> Option<Range<usize>> {
+        let start = self.start?;
+        let found = match self.separator.as_byte() {
+            Some(separator) => {
+                let position = self.scanner.next(&self.text, move |byte| byte == separator);
+                position.map(|position| position..position + 1)
+            }
+            None => self.search(start),
+        };
+        self.start = found.as_ref().map(|found| found.end);
+        Some(start..found.map_or(self.text.len(), |found| found.start))
+    }
 }
 
 impl<S: Separator> Iterator for Split<S> {
@@ -125,16 +88,16 @@ impl<S: Separator> Iterator for Split<S> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Text> {
-        let start = self.start?;
-        let found = match self.separator.as_byte() {
-            Some(byte) => {
-                let position = self.scanner.next(&self.text, |word| bytes_equal_to(byte, word));
-                position.map(|position| position..position + 1)
-            }
-            None => self.search(start),
-        };
-        self.start = found.as_ref().map(|found| found.end);
-        Some(self.text.slice(start..found.map_or(self.text.len(), |found| found.start)))
+        let piece = self.next_piece()?;
+        Some(self.text.slice(piece))
+    }
+
+    #[inline(always)]
+    fn nth(&mut self, skipped: usize) -> Option<Text> {
+        for _ in 0..skipped {
+            self.next_piece()?;
+        }
+        self.next()
     }
 }
 

@@ -11,7 +11,8 @@ const LINES: usize = 30_000;
 fn spoilt(folder: &Path, line: usize) -> PathBuf {
     let text = |n| if n == line { "3,oops".to_owned() } else { format!("{},{n}", n % 7) };
     let path = folder.join("sales.csv");
-    std::fs::write(&path, Vec::from_iter((1..=LINES).map(text)).join("\n")).unwrap();
+    std::fs::write(&path, Vec::from_iter((1..=LINES).map(text)).join("\n"))
+        .expect("the folder is writable");
     path
 }
 
@@ -96,7 +97,7 @@ fn a_function_of_a_partition_never_sees_it_end_early() {
     let error = numbers.for_each_partition(firesteel::capture!(
         [marker] | items | {
             items.for_each(drop);
-            std::fs::write(&*marker, "").unwrap();
+            std::fs::write(marker, "").unwrap();
         }
     ));
     assert_eq!(error.unwrap_err().kind(), ErrorKind::Function);

@@ -43,3 +43,43 @@ fn text_behaves_as_str_does() {
         .run(&(string(6), prop_oneof![string(12), string(120)], string(6)), check)
         .unwrap();
 }
+
+#[test]
+fn numbers_are_parsed_as_str_parses_them() {
+    let check = |number: String| {
+        let text = Text::from(&*number);
+        prop_assert_eq!(text.parse::<i64>(), number.parse());
+        prop_assert_eq!(text.parse::<i32>(), number.parse());
+        prop_assert_eq!(text.parse::<usize>(), number.parse());
+        prop_assert_eq!(text.parse().map(f64::to_bits), number.parse().map(f64::to_bits));
+        Ok(())
+    };
+    let digits =
+        || prop::collection::vec(prop::char::range('0', '9'), 0..10).prop_map(String::from_iter);
+    let mark =
+        || prop::sample::select(vec!["", "", ".", ".", "-", "+", "e", "/", ":", " ", "\0", "é"]);
+    let number =
+        (mark(), digits(), mark(), digits()).prop_map(|(a, b, c, d)| format!("{a}{b}{c}{d}"));
+    property_runner(50_000).run(&number, check).unwrap();
+}
+
+#[test]
+fn lines_outlive_their_task_and_their_thread() {
+    static KEPT: std::sync::Mutex<Vec<Text>> = std::sync::Mutex::new(Vec::new());
+    let lines = Vec::from_iter((0..20_000).map(|n| format!("line {n:020}")));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, lines.join("\n")).unwrap();
+    let sc = firesteel::Context::new("local[2]").unwrap();
+    let read = sc.text_file(file.path());
+    // Two readers take turns on one thread, and both threads drop each other's lines.
+    let keep = |(line, twin): (Text, Text)| {
+        let mut kept = KEPT.lock().unwrap();
+        kept.last_mut().into_iter().for_each(|last| *last = last.share());
+        kept.push(if line.ends_with('7') { twin } else { line });
+    };
+    read.zip(&read).map(keep).count().unwrap();
+    drop(sc);
+    let mut kept = std::mem::take(&mut *KEPT.lock().unwrap());
+    kept.sort();
+    assert_eq!(kept, lines);
+}

@@ -3,6 +3,7 @@
 //! A log may have lost lines, so an event about something unknown is passed over.
 
 mod executor;
+mod findings;
 mod retention;
 mod spread;
 mod stage;
@@ -17,11 +18,11 @@ use firesteel_engine::{
 use foldhash::HashMap;
 
 pub(crate) use self::executor::Executor;
+use self::findings::Findings;
 use self::retention::Retention;
 pub(crate) use self::spread::Spread;
 pub(crate) use self::stage::{Stage, StageState};
 pub(crate) use self::task::{Amounts, Attempt, Outcome, Tally};
-use crate::findings::Findings;
 use crate::header::Header;
 
 /// Microseconds since the application started.

@@ -1,13 +1,15 @@
 //! `int`, `float`, `ord` and `chr`.
 
+use firesteel::Text;
+
 use super::arithmetic::{floats, to_int};
 use super::call::{Call, require};
 use crate::Vector;
 
 /// Rust's parsers take a part of what Python's do, and agree on it. The rest has underscores, or
 /// digits and spaces beyond ASCII.
-#[inline]
-fn parse<T: std::str::FromStr>(text: &str) -> Option<T> {
+#[inline(always)]
+fn parse<T: std::str::FromStr + 'static>(text: &Text) -> Option<T> {
     // CPython may refuse an int of many digits, even if they are leading zeroes.
     require(text.len() <= 640)?;
     text.parse().or_else(|_| text.trim_ascii().parse()).ok()

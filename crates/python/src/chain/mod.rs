@@ -4,6 +4,7 @@
 //! function runs ahead of demand, and what passes between them is never copied and need not be
 //! picklable. The first functions may run natively instead, on whole batches.
 
+mod any_thread;
 mod blame;
 mod pipeline;
 mod rows;
@@ -20,14 +21,13 @@ use pyo3::types::{PyList, PyTuple};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::blame::forget_blame;
-use self::pipeline::Next;
-pub(crate) use self::pipeline::Pipeline;
+use self::pipeline::{Next, Pipeline};
 use self::rows::{Rows, Untranslated};
 use self::step::Step;
 use crate::column::{Column, Hold, is_immutable, unpack_pair};
 use crate::native::{self, Piece, Usage};
 use crate::pickled::Pickled;
-use crate::rdd::Site;
+use crate::site::Site;
 
 /// The steps of a chain, as the Python package has captured them.
 #[pyclass(frozen, module = "firesteel._native")]

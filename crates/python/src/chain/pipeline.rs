@@ -6,12 +6,12 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyTuple};
 
+use super::any_thread::AnyThread;
 use super::blame::Blame;
 use super::rows::Rows;
 use super::step::{Outcome, Step, pair};
 use crate::errors::without_stop_iteration;
 use crate::native::Piece;
-use crate::raw::AnyThread;
 
 /// What a step has expanded a record into, and has not yet passed on.
 struct Expansion {
@@ -31,7 +31,7 @@ pub(super) enum Next<'py> {
 }
 
 #[derive(Default)]
-pub(crate) struct Pipeline {
+pub(super) struct Pipeline {
     rows: Option<Rows>,
     /// In the place of rows, what the function of a whole partition before these steps was given.
     inner: Option<Py<Records>>,

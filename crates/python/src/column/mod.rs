@@ -9,6 +9,7 @@ mod class;
 mod convert;
 mod frame;
 mod groups;
+mod instances;
 mod keys;
 mod order;
 mod packed;
@@ -117,6 +118,15 @@ impl Column {
             Self::Tuples(fields) | Self::Named(_, fields) => fields.iter().all(Self::is_flat),
             Self::Lists(..) | Self::Packed(_) | Self::Objects(_) => false,
             _ => true,
+        }
+    }
+
+    /// Makes objects of whatever is packed.
+    pub(crate) fn unpack(&mut self) -> Result<()> {
+        match self {
+            Self::Tuples(fields) => fields.iter_mut().try_for_each(Self::unpack),
+            Self::Packed(_) => self.generalize(true),
+            _ => Ok(()),
         }
     }
 

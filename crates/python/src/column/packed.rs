@@ -1,6 +1,6 @@
 //! Any Python values, each as a run of bytes.
 //!
-//! Built-in types and plain numpy values are written here. A value that holds anything else is
+//! Built-in types, plain objects and numpy values are written here. A value that holds anything else is
 //! pickled whole. Classes that cannot be imported, such as those of `__main__`, are pickled once
 //! for the column, and each row only names them.
 //!
@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use firesteel::front::Batch;
+use parking_lot::Mutex;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::sync::PyOnceLock;
@@ -17,6 +18,7 @@ use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString, PyT
 
 use super::class::{define, instance, unpickle};
 use super::convert::{MAX_DEPTH, as_int, as_str};
+use super::instances::{Layout, attributes};
 use super::reader::{Reader, damaged, write_count, write_counted};
 use super::{Column, Ends};
 use crate::errors::OrRaise;
@@ -36,6 +38,7 @@ const ARRAY: u8 = 10;
 const ARRAY_SCALAR: u8 = 11;
 const PICKLE: u8 = 12;
 const NAMED_TUPLE: u8 = 13;
+const INSTANCE: u8 = 14;
 
 /// The numpy types that are written here, in the notation of the `struct` module.
 const ARRAY_FORMATS: &[u8] = b"?bBhHiIlLqQefd";
@@ -48,11 +51,14 @@ pub(crate) struct Packed {
     pub(super) ends: Ends,
     pub(super) classes: Vec<Arc<[u8]>>,
     are_classes_defined: AtomicBool,
+    /// That of the instance that was read last, and of the one that was written last.
+    read: Mutex<Option<Arc<Layout>>>,
+    written: Option<Box<Layout>>,
 }
 
 impl Packed {
     pub(super) fn new(bytes: Vec<u8>, ends: Ends, classes: Vec<Arc<[u8]>>) -> Self {
-        Self { bytes, ends, classes, are_classes_defined: AtomicBool::new(false) }
+        Self { bytes, ends, classes, ..Self::default() }
     }
 
     /// The rows of a column that holds no live objects.
@@ -207,8 +213,34 @@ impl Packed {
             dict.iter()
                 .all(|(key, item)| self.write_value(&key, depth) && self.write_value(&item, depth))
         } else {
-            self.write_array(value).is_some()
+            // An object that a record holds twice must stay one.
+            let is_single = depth == 1 || !raw::is_shared(value);
+            self.write_array(value).is_some() || is_single && self.write_instance(value).is_some()
         }
+    }
+
+    fn write_instance(&mut self, value: &Bound<'_, PyAny>) -> Option<()> {
+        let attributes = attributes(value)?;
+        if !self.written.as_ref().is_some_and(|layout| layout.fits(value, &attributes)) {
+            let (layout, classes) = Layout::of(value, &attributes).ok()?;
+            classes.iter().for_each(|class| self.add_class(class));
+            self.written = Some(Box::new(layout));
+        }
+        let pickle = self.written.as_ref()?.pickle.as_ref()?;
+        self.bytes.push(INSTANCE);
+        write_counted(pickle, &mut self.bytes);
+        attributes.iter().all(|(_, value)| self.write_value(&value, 0)).then_some(())
+    }
+
+    fn layout(&self, py: Python<'_>, pickle: &[u8]) -> PyResult<Arc<Layout>> {
+        let last = self.read.lock().clone();
+        last.filter(|last| last.pickle.as_deref() == Some(pickle)).map_or_else(
+            || {
+                let layout = Arc::new(Layout::load(py, pickle)?);
+                Ok(self.read.lock().insert(layout).clone())
+            },
+            Ok,
+        )
     }
 
     fn write_array(&mut self, value: &Bound<'_, PyAny>) -> Option<()> {
@@ -231,18 +263,19 @@ impl Packed {
             define(py, &self.classes)?;
             self.are_classes_defined.store(true, Ordering::Relaxed);
         }
-        read_value(py, &mut Reader(self.row(row)), 0)
+        read_value(py, self, &mut Reader(self.row(row)), 0)
     }
 }
 
 fn read_value<'py>(
     py: Python<'py>,
+    column: &Packed,
     reader: &mut Reader<'_>,
     depth: u32,
 ) -> PyResult<Bound<'py, PyAny>> {
     let [tag] = reader.array().or_raise()?;
     let items = |reader: &mut Reader<'_>| -> PyResult<Vec<_>> {
-        (0..reader.count().or_raise()?).map(|_| read_value(py, reader, depth + 1)).collect()
+        (0..reader.count().or_raise()?).map(|_| read_value(py, column, reader, depth + 1)).collect()
     };
     Ok(match tag {
         _ if depth > super::frame::MAX_DEPTH => return Err(damaged()).or_raise(),
@@ -258,8 +291,8 @@ fn read_value<'py>(
             let dict = PyDict::new(py);
             for _ in 0..reader.count().or_raise()? {
                 dict.set_item(
-                    read_value(py, reader, depth + 1)?,
-                    read_value(py, reader, depth + 1)?,
+                    read_value(py, column, reader, depth + 1)?,
+                    read_value(py, column, reader, depth + 1)?,
                 )?;
             }
             dict.into_any()
@@ -270,6 +303,10 @@ fn read_value<'py>(
         NAMED_TUPLE => {
             let class = unpickle(py, reader.counted().or_raise()?)?;
             instance(&class, PyTuple::new(py, items(reader)?)?)?
+        }
+        INSTANCE => {
+            let layout = column.layout(py, reader.counted().or_raise()?)?;
+            layout.instance(py, || read_value(py, column, reader, depth + 1))?
         }
         _ => return Err(damaged()).or_raise(),
     })

@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use firesteel_engine::{CommandLine, Ticket, run_executor};
 
-use super::build;
 use crate::plan::load;
+use crate::ship::build;
 
 /// An executor is told that this and its entry point are its name. Unlike a variable, that is not
 /// inherited by a program that a task starts.

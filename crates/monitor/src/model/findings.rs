@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use indicatif::{HumanBytes, HumanCount};
 use serde::Serialize;
 
-use crate::model::{Stage, StageState};
+use super::stage::{Stage, StageState};
 use crate::words::short;
 
 /// A key is skewed at so many times the records of the average other task.

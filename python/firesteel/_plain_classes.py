@@ -1,4 +1,4 @@
-"""Tells the classes of named tuples that are no more than tuples with names."""
+"""Tells the classes whose instances are no more than their fields."""
 
 from collections import namedtuple
 from typing import Any
@@ -8,6 +8,21 @@ _Model = namedtuple("_Model", "field")
 _HARMLESS = {*vars(_Model), "__orig_bases__", "__slotnames__", "__firstlineno__"}
 _HARMLESS |= {"__static_attributes__", "__annotations__", "__annotate_func__", "__classdictcell__"}
 _HARMLESS |= {"__annotations_cache__", "__annotate__", "__dict__", "__weakref__"}
+
+# What could have a say in how an instance is pickled.
+_HOOKS = {"__new__", "__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__class__"}
+_HOOKS |= {"__getnewargs__", "__getnewargs_ex__", "__getattr__", "__getattribute__"}
+
+
+class _Empty:
+    pass
+
+
+def is_only_attributes(kind: type) -> bool:
+    """Whether pickle would copy an instance by putting its `__dict__` into a blank one."""
+    own = [vars(base) for base in kind.__mro__[:-1]]
+    has_hooks = any(_HOOKS & names.keys() or names.get("__slots__") for names in own)
+    return kind.__basicsize__ == _Empty.__basicsize__ and not has_hooks
 
 
 def is_named_tuple(kind: object) -> bool:

@@ -1,0 +1,33 @@
+//! Comparisons side by side, as a bit for each lane. The compiler does not find these by itself.
+
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+use std::arch::x86_64::*;
+
+/// The top bit of each byte.
+#[inline(always)]
+pub(crate) fn top_bits(bytes: [u8; 16]) -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE2, and the load needs 16 bytes of any alignment.
+    unsafe {
+        _mm_movemask_epi8(_mm_loadu_si128(bytes.as_ptr().cast())) as u64
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    (0..16).fold(0, |bits, lane| bits | u64::from(bytes[lane] >> 7) << lane)
+}
+
+/// Which of the words are `wanted`.
+#[inline(always)]
+pub(crate) fn equal_words(words: &[u32; 8], wanted: u32) -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: as above, and the array has 16 bytes for each of the two loads.
+    unsafe {
+        let (words, wanted) = (words.as_ptr().cast::<__m128i>(), _mm_set1_epi32(wanted as i32));
+        let low = _mm_cmpeq_epi32(_mm_loadu_si128(words), wanted);
+        let high = _mm_cmpeq_epi32(_mm_loadu_si128(words.add(1)), wanted);
+        _mm_movemask_epi8(_mm_packs_epi16(_mm_packs_epi32(low, high), _mm_setzero_si128())) as u32
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    (0..8).fold(0, |bits, lane| bits | u32::from(words[lane] == wanted) << lane)
+}
