@@ -146,6 +146,9 @@ pub trait HashKeys: Records {
     /// It must be unrelated to the table hash: all keys in one partition share some of its bits.
     fn stable_hashes(&self, out: &mut Vec<i64>) -> Result<()>;
 
+    /// Says that a row will soon be compared. It need not exist.
+    fn prefetch(&self, row: usize);
+
     /// Whether a row of this batch equals one of an aligned batch.
     fn equals(&self, row: usize, other: &Self, other_row: usize) -> Result<bool>;
 

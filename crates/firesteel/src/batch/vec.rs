@@ -88,6 +88,11 @@ impl<K: Key> HashKeys for Vec<K> {
     }
 
     #[inline]
+    fn prefetch(&self, row: usize) {
+        crate::processor::prefetch(self, row);
+    }
+
+    #[inline]
     fn equals(&self, row: usize, other: &Self, other_row: usize) -> Result<bool> {
         Ok(self[row] == other[other_row])
     }

@@ -6,7 +6,7 @@
 use firesteel_engine::Result;
 
 use crate::batch::HashKeys;
-use crate::lanes::equal_words;
+use crate::processor::{AHEAD, equal_words, prefetch};
 
 const UNSEEN: u32 = u32::MAX;
 const SLOTS: usize = 8;
@@ -51,8 +51,14 @@ impl Index {
     }
 
     fn guess(&self, hashes: &[u64], ids: &mut Vec<u32>) {
-        let guess = |tag: u32| self.buckets[self.wrap(tag as usize)].guess(tag);
-        ids.extend(hashes.iter().map(|&hash| guess(tag(hash))));
+        let (buckets, mask) = (&self.buckets[..], self.wrap(usize::MAX));
+        ids.extend(hashes.iter().enumerate().map(|(row, &hash)| {
+            prefetch(
+                buckets,
+                hashes.get(row + AHEAD).map_or(0, |&later| tag(later) as usize & mask),
+            );
+            buckets[tag(hash) as usize & mask].guess(tag(hash))
+        }));
     }
 
     /// The number with this tag that passes a test.
@@ -149,6 +155,7 @@ impl<K: HashKeys> KeyTable<K> {
         let ids = &mut ids[start..];
         rows.sift(ids);
         for &row in &rows.guessed {
+            keys.prefetch(ids.get(row as usize + AHEAD).map_or(0, |&later| later as usize));
             if !batch.equals(row as usize, keys, ids[row as usize] as usize)? {
                 let place = rows.unseen.partition_point(|&other| other < row);
                 rows.unseen.insert(place, row);

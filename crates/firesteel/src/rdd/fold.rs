@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Record;
 use crate::ops::{Aggregator, Fold};
 use crate::plan::Split;
+use crate::processor::{AHEAD, prefetch};
 use crate::ship::{Closure, Function};
 
 /// Makes a key's state of its first value with `Start`, and adds each later one with `Add`.
@@ -51,10 +52,11 @@ where
     type States = Vec<S>;
 
     fn update(&mut self, values: Vec<V>, ids: &[u32], done: &mut usize) -> Result<()> {
-        let keys = ids.iter().max().map_or(0, |&last| last as usize + 1);
+        let keys = ids.iter().fold(0, |keys, &id| (id + 1).max(keys)) as usize;
         self.states.resize_with(keys.max(self.states.len()), || None);
         let states = &mut self.states[..];
-        for (value, &id) in values.into_iter().zip(ids) {
+        for (row, (value, &id)) in values.into_iter().zip(ids).enumerate() {
+            prefetch(states, ids.get(row + AHEAD).map_or(0, |&later| later as usize));
             let state = &mut states[id as usize];
             *state = Some(match state.take() {
                 Some(state) => (self.add)(state, value),

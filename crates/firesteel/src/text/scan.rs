@@ -2,7 +2,7 @@
 //! time on starting.
 
 use super::Text;
-use crate::lanes::top_bits;
+use crate::processor::top_bits;
 
 const BLOCK: usize = 64;
 const LANES: usize = 16;

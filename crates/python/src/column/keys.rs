@@ -214,6 +214,15 @@ impl HashKeys for Column {
     }
 
     #[inline(always)]
+    fn prefetch(&self, row: usize) {
+        match self {
+            Self::Ints(ints) => ints.prefetch(row),
+            Self::Strs(strs) => strs.prefetch(row),
+            _ => {}
+        }
+    }
+
+    #[inline(always)]
     fn equals(&self, row: usize, other: &Self, other_row: usize) -> Result<bool> {
         match (self, other) {
             (Self::Ints(ours), Self::Ints(theirs)) => Ok(ours[row] == theirs[other_row]),

@@ -1,9 +1,23 @@
-//! Comparisons side by side, as a bit for each lane. The compiler does not find these by itself.
+//! A few instructions that the compiler does not find by itself.
 
 #![allow(unsafe_code)]
 
 #[cfg(target_arch = "x86_64")]
 use std::arch::x86_64::*;
+
+/// How many rows ahead a loop asks for memory.
+pub(crate) const AHEAD: usize = 32;
+
+/// Starts to load an item into the cache. It need not exist.
+#[inline(always)]
+pub(crate) fn prefetch<T>(items: &[T], index: usize) {
+    let _address = items.as_ptr().wrapping_add(index);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has this instruction, and it takes any address.
+    unsafe {
+        _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+    }
+}
 
 /// The top bit of each byte.
 #[inline(always)]
