@@ -11,10 +11,6 @@ mod limit;
 #[path = "../../crates/python/src/raw.rs"]
 mod raw;
 
-mod chain {
-    pub(crate) struct Pipeline;
-}
-
 use column::Column;
 use firesteel::front::{Batch, Records};
 use pyo3::Python;

@@ -56,7 +56,7 @@ impl Ticket {
     }
 
     /// A pipe that holds the ticket, to be a process's standard input. No other user can see it.
-    pub fn as_input(&self) -> Result<io::PipeReader> {
+    pub(crate) fn as_input(&self) -> Result<io::PipeReader> {
         let fill = |(reader, mut writer): (_, io::PipeWriter)| {
             writer.write_all(self.to_line().as_bytes()).map(|()| reader)
         };

@@ -57,7 +57,7 @@ fn decode<B: Records>(results: Results) -> impl Iterator<Item = Result<B>> + Sen
 
 impl<B: Batch> Stream<B> {
     /// Counts the remaining rows, without copying cached ones.
-    pub fn count_rows(mut self) -> Result<u64> {
+    pub(crate) fn count_rows(mut self) -> Result<u64> {
         let mut rows = 0;
         while let Some(batch) = self.lend(MAX_ROWS)? {
             rows += batch.len() as u64;

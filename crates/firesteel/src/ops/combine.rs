@@ -147,7 +147,11 @@ fn name_key(error: Error, key: Option<String>) -> Error {
 
 impl<K: HashKeys, V: Records> Dataset<Pairs<K, V>> {
     /// Folds each key's values within each partition, without a shuffle.
-    pub fn aggregate_locally<A>(&self, label: &Label, aggregator: A) -> Dataset<Pairs<K, States<A>>>
+    pub(crate) fn aggregate_locally<A>(
+        &self,
+        label: &Label,
+        aggregator: A,
+    ) -> Dataset<Pairs<K, States<A>>>
     where
         A: Aggregator<Fold: Fold<Values = V>>,
     {

@@ -123,7 +123,7 @@ impl Application {
 
     /// The running task, if it belongs to the application with this number. Ids of another
     /// application would name something else here.
-    pub fn own_task(number: u64, what: &str) -> Result<TaskEnv> {
+    pub(crate) fn own_task(number: u64, what: &str) -> Result<TaskEnv> {
         TaskEnv::current().filter(|task| task.application() == number).ok_or_else(|| {
             Error::new(
                 ErrorKind::InvalidArgument,
@@ -175,7 +175,7 @@ impl Application {
     }
 
     /// Puts this thread's later jobs in a group, or in none.
-    pub fn set_job_group(&self, group: Option<&str>) {
+    pub(crate) fn set_job_group(&self, group: Option<&str>) {
         self.set_local_property(JobProperties::GROUP, group);
     }
 

@@ -275,7 +275,7 @@ impl Traits {
 
 impl<B: Batch> Dataset<B> {
     /// Applies a closure to the stream of each partition.
-    pub fn map_streams<C: Batch, F>(
+    pub(crate) fn map_streams<C: Batch, F>(
         &self,
         label: &Label,
         traits: Traits,

@@ -80,7 +80,7 @@ impl<B: Batch> Dataset<B> {
     }
 
     /// The same, but at `deadline` the job is cancelled, and the results so far are returned.
-    pub fn run_until(
+    pub(crate) fn run_until(
         &self,
         label: &Label,
         sink: impl Sink,
@@ -97,7 +97,7 @@ impl<B: Batch> Dataset<B> {
     }
 
     /// Runs a job in which a closure turns each partition into one value.
-    pub fn summarize<U: Record, F>(
+    pub(crate) fn summarize<U: Record, F>(
         &self,
         label: &Label,
         partitions: Option<Vec<u32>>,

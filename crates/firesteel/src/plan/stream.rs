@@ -121,7 +121,11 @@ impl<B: Batch> Stream<B> {
     /// Runs work on the last so many rows that were handed out. It counts those that it is done
     /// with, and if it fails the error says where the next one came from.
     #[inline]
-    pub fn blaming<T>(&self, rows: usize, work: impl FnOnce(&mut usize) -> Result<T>) -> Result<T> {
+    pub(crate) fn blaming<T>(
+        &self,
+        rows: usize,
+        work: impl FnOnce(&mut usize) -> Result<T>,
+    ) -> Result<T> {
         let mut done = 0;
         catch_panic(|| work(&mut done)).map_err(|error| {
             let lead = self.trail.follow(self.next_row - (rows - done) as u64);
@@ -179,7 +183,7 @@ impl<B: Batch> Stream<B> {
     }
 
     /// Like [`pull`](Self::pull), but a cached batch is not copied, and so not cut to size either.
-    pub fn lend(&mut self, want: usize) -> Result<Option<Lent<B>>> {
+    pub(crate) fn lend(&mut self, want: usize) -> Result<Option<Lent<B>>> {
         self.task.check_interrupt()?;
         if self.surplus.is_empty() {
             match self.draw(want, Source::lend, |lent| lent.len())? {

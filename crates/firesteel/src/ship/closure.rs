@@ -176,7 +176,7 @@ impl<F: Closure> Function<F> {
     }
 
     /// A copy of the closure whose captures are decoded afresh.
-    pub fn instantiate(&self) -> Result<F> {
+    pub(crate) fn instantiate(&self) -> Result<F> {
         let handles = match &self.0 {
             State::Live(closure) => return Ok(closure.clone()),
             State::Packed(handles) => handles,

@@ -167,7 +167,7 @@ impl<B> Dataset<B> {
     }
 
     /// Where its partitions are kept, if it is persisted.
-    pub fn storage_level(&self) -> Option<StorageLevel> {
+    pub(crate) fn storage_level(&self) -> Option<StorageLevel> {
         self.planned().ok()?.persistence.lock().level
     }
 }
