@@ -74,7 +74,7 @@ struct Evaluation {
 
 impl Function {
     /// Calls the function for each of so many rows.
-    pub(crate) fn evaluate(&self, arguments: &[Vector], rows: usize) -> Answers {
+    pub fn evaluate(&self, arguments: &[Vector], rows: usize) -> Answers {
         let mut evaluation = Evaluation {
             outcomes: Vec::with_capacity(self.statements.len()),
             has_failed: vec![false; rows],
