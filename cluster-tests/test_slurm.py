@@ -95,6 +95,17 @@ def test_outside_one_whole_nodes_are_asked_for_and_the_name_stays_text(tmp_path)
     assert not (tmp_path / "x").exists()
 
 
+def test_barrier_tasks_are_told_each_others_addresses(tmp_path):
+    script = """
+        from pyspark import BarrierTaskContext, SparkContext
+        infos = lambda _: [[info.address for info in BarrierTaskContext.get().getTaskInfos()]]
+        first, second = SparkContext().range(2).barrier().mapPartitions(infos).collect()
+        print(first == second, *sorted(first))
+    """
+    output = run(*SUBMIT, "--executor-cores", "1", write_script(tmp_path, script)).stdout
+    assert output == "True 10.77.0.2:0 10.77.0.3:0\n"
+
+
 def test_a_binary_that_the_nodes_can_see_needs_no_firesteel_command(data):
     report = run(*command("rust"), "grep", data, "--master", "slurm").stdout
     assert json.loads(report)["digest"] == SMALL["grep"]

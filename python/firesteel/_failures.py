@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import os
 import pickle
 import sys
 import traceback
@@ -11,6 +10,7 @@ from typing import Any
 
 import cloudpickle
 
+from firesteel._own_code import is_ours
 from firesteel.errors import JobError
 
 _BUILT_IN: dict[str, type[Exception]] = {
@@ -20,7 +20,6 @@ _BUILT_IN: dict[str, type[Exception]] = {
     "AlreadyExists": FileExistsError,
     "Io": OSError,
 }
-_PACKAGE = os.path.dirname(__file__) + os.sep
 
 
 def _users_report(error: BaseException) -> traceback.TracebackException:
@@ -28,7 +27,7 @@ def _users_report(error: BaseException) -> traceback.TracebackException:
     unvisited = [report]
     while unvisited:
         each = unvisited.pop()
-        each.stack[:] = [frame for frame in each.stack if not frame.filename.startswith(_PACKAGE)]
+        each.stack[:] = [frame for frame in each.stack if not is_ours(frame.filename)]
         unvisited += filter(None, [each.__cause__, each.__context__])
     return report
 
@@ -39,7 +38,7 @@ def _without_our_frames(frames: TracebackType | None) -> TracebackType | None:
         entries.append(frames)
         frames = frames.tb_next
     for entry in reversed(entries):
-        if not entry.tb_frame.f_code.co_filename.startswith(_PACKAGE):
+        if not is_ours(entry.tb_frame.f_code.co_filename):
             kept = TracebackType(kept, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
     return kept
 

@@ -20,6 +20,8 @@ from firesteel._plain_classes import is_named_tuple, is_only_attributes
 _ID_LENGTH = 32
 _CODE = (type, FunctionType, CodeType)
 
+InBand = Callable[[pickle.PickleBuffer], bool]
+
 
 class _State(threading.local):
     def __init__(self) -> None:
@@ -39,9 +41,19 @@ def _global_generator(module: str, name: str) -> object:
 
 
 class _FunctionPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO, in_band: InBand | None = None) -> None:
+        # cloudpickle's table is a ChainMap, which takes longer to miss than an object to pickle.
+        own, registered = cloudpickle.Pickler.dispatch_table.maps
+        self.dispatch_table = registered | own
+        self._last_plain: type | None = None
+        super().__init__(file, buffer_callback=in_band)
+
     def reducer_override(self, obj: object) -> Any:
         # This is called for each object of a broadcast, of which there may be millions.
+        if type(obj) is self._last_plain:
+            return NotImplemented
         if not isinstance(obj, _CODE) and type(obj).__name__ not in ("Random", "RandomState"):
+            self._last_plain = type(obj)
             return NotImplemented
         if type(obj) is CodeType:
             # cloudpickle blanks the file's name, without which a traceback shows no source.
@@ -56,13 +68,11 @@ class _FunctionPickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(obj)
 
 
-def dumps(
-    value: object, what: str, in_band: Callable[[pickle.PickleBuffer], bool] | None = None
-) -> bytes:
+def dumps(value: object, what: str, in_band: InBand | None = None) -> bytes:
     """Pickles a value for tasks. `what` names it in the error. `in_band` may take buffers out."""
     file = io.BytesIO()
     try:
-        pickler = _FunctionPickler(file, buffer_callback=in_band)
+        pickler = _FunctionPickler(file, in_band)
         _native.call_without_gc(lambda: pickler.dump(value))
     except Exception as error:
         from firesteel._failures import hide_our_frames
@@ -151,7 +161,7 @@ def describe_named_tuple(kind: Any) -> tuple[str, bytes, list[bytes]] | None:
 @functools.lru_cache(maxsize=256)
 def describe_instances(kind: type, *names: str) -> tuple[bytes, list[bytes]] | None:
     """What `dump_record` makes of a class and some attributes' names, if those are all there is."""
-    is_plain = is_only_attributes(kind) and kind not in _FunctionPickler.dispatch_table
+    is_plain = is_only_attributes(kind) and kind not in cloudpickle.Pickler.dispatch_table
     return dump_record((kind, names)) if is_plain else None
 
 

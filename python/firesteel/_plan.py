@@ -11,17 +11,16 @@ action, and `cache` is honoured by children that were made before the call.
 from __future__ import annotations
 
 import itertools
-import os
 import sys
 import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from firesteel import _native, _pickling
+from firesteel._own_code import is_ours
 
 Site = tuple[str, str, int]
 
-_PACKAGE = os.path.dirname(__file__) + os.sep
 _lock = threading.RLock()
 _numbers = itertools.count()
 # Counts the steps that have become boundaries. Nodes built before the last one may bypass it.
@@ -31,7 +30,7 @@ _epoch = 0
 def call_site() -> Site:
     """The method that the user has called, and the file and line of that call."""
     frame = sys._getframe(1)
-    while frame.f_back and frame.f_back.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back and is_ours(frame.f_back.f_code.co_filename):
         frame = frame.f_back
     caller = frame.f_back or frame
     return frame.f_code.co_name, caller.f_code.co_filename, caller.f_lineno

@@ -13,8 +13,8 @@ try:
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("the master ray:// needs `pip install firesteel[ray]`") from error
 
-# Why an executor ended, and whether one of its tasks may have caused that.
-Exit = tuple[str, bool]
+# Why an executor ended, and its exit code as a shell gives it, unless it was taken away.
+Exit = tuple[str, int | None]
 
 
 class _Place(NamedTuple):
@@ -31,7 +31,8 @@ class _Host:
         command = [sys.executable, "-c", "from firesteel._process import main; main()", "executor"]
         ended = subprocess.run(command, input=ticket, stderr=subprocess.PIPE, text=True)
         last_words = ended.stderr.strip().splitlines()[-3:]
-        return " ".join([f"its process ended with code {ended.returncode}", *last_words]), True
+        code = ended.returncode if ended.returncode >= 0 else 128 - ended.returncode
+        return " ".join([f"its process ended with code {code}", *last_words]), code
 
 
 class Launcher:
@@ -83,8 +84,8 @@ class Launcher:
         except ray.exceptions.GetTimeoutError:
             return None
         except ray.exceptions.RayError as error:
-            is_crash = isinstance(error, ray.exceptions.OutOfMemoryError)
-            return f"Ray ended its actor: {' '.join(str(error).split())}", is_crash
+            code = 1 if isinstance(error, ray.exceptions.OutOfMemoryError) else None
+            return f"Ray ended its actor: {' '.join(str(error).split())}", code
         finally:
             ray.kill(actor)
 

@@ -7,7 +7,8 @@ import os
 from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType, MethodType
 
-_PACKAGE = os.path.dirname(__file__) + os.sep
+from firesteel._own_code import is_ours
+
 _MAX_DEPTH = 50
 
 # A part of an object, and the words that lead to it from the object.
@@ -21,7 +22,7 @@ def path_to_culprit(value: object, can_pickle: Callable[[object], bool], is_code
     """
     words, seen = "" if is_code else "value", {id(value): value}
     for _ in range(_MAX_DEPTH):
-        if isinstance(value, FunctionType) and not value.__code__.co_filename.startswith(_PACKAGE):
+        if isinstance(value, FunctionType) and not is_ours(value.__code__.co_filename):
             place = (
                 f"{os.path.basename(value.__code__.co_filename)}:{value.__code__.co_firstlineno}"
             )

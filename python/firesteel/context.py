@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
 
 from firesteel import _alias, _environment, _native, _process, _py4j, _task, broadcast, version
-from firesteel._ops import sources
+from firesteel._ops import job_groups, sources
 from firesteel._plan import Plan
 from firesteel.accumulators import Accumulator, AccumulatorParam, AddingAccumulatorParam
 from firesteel.broadcast import Broadcast
@@ -28,13 +28,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 U = TypeVar("U")
-
-
-class _Tags(set[str]):
-    """A set that prints the same in every process."""
-
-    def __repr__(self) -> str:
-        return f"{{{', '.join(map(repr, sorted(self)))}}}" if self else "set()"
 
 
 class SparkContext:
@@ -307,55 +300,18 @@ class SparkContext:
         """The state of jobs, stages and executors."""
         return StatusTracker(self._application)
 
-    def setLocalProperty(self, key: str, value: str | None) -> None:
-        """Sets or removes a property that this thread's jobs pass to their tasks."""
-        self._application.set_local_property(key, value)
-
-    def getLocalProperty(self, key: str) -> str | None:
-        """A property of this thread."""
-        return self._application.local_properties().get(key)
-
-    def setJobGroup(self, groupId: str, description: str, interruptOnCancel: bool = False) -> None:
-        """Puts this thread's later jobs in a group, which can be cancelled as one."""
-        self.setLocalProperty("spark.jobGroup.id", groupId)
-        self.setJobDescription(description)
-        self.setInterruptOnCancel(interruptOnCancel)
-
-    def setJobDescription(self, value: str | None) -> None:
-        """Describes this thread's later jobs."""
-        self.setLocalProperty("spark.job.description", value)
-
-    def setInterruptOnCancel(self, interruptOnCancel: bool) -> None:
-        """Sets the local property of this name. Cancelling always ends tasks at once."""
-        self.setLocalProperty("spark.job.interruptOnCancel", str(interruptOnCancel).lower())
-
-    def getJobTags(self) -> set[str]:
-        """The tags that this thread's jobs get."""
-        return _Tags(self._application.job_tags())
-
-    def addJobTag(self, tag: str) -> None:
-        """Gives this thread's later jobs a tag, which must not be empty or hold a comma."""
-        self._application.set_job_tags(self.getJobTags() | {tag})
-
-    def removeJobTag(self, tag: str) -> None:
-        """Takes a tag from this thread's later jobs."""
-        self._application.set_job_tags(self.getJobTags() - {tag})
-
-    def clearJobTags(self) -> None:
-        """Takes all tags from this thread's later jobs."""
-        self._application.set_job_tags(set())
-
-    def cancelJobGroup(self, groupId: str) -> None:
-        """Cancels the running jobs of a group."""
-        self._application.cancel_job_group(groupId)
-
-    def cancelJobsWithTag(self, tag: str) -> None:
-        """Cancels the running jobs that have a tag."""
-        self._application.cancel_jobs_with_tag(tag)
-
-    def cancelAllJobs(self) -> None:
-        """Cancels all running jobs."""
-        self._application.cancel_all_jobs()
+    setLocalProperty = job_groups.setLocalProperty
+    getLocalProperty = job_groups.getLocalProperty
+    setJobGroup = job_groups.setJobGroup
+    setJobDescription = job_groups.setJobDescription
+    setInterruptOnCancel = job_groups.setInterruptOnCancel
+    getJobTags = job_groups.getJobTags
+    addJobTag = job_groups.addJobTag
+    removeJobTag = job_groups.removeJobTag
+    clearJobTags = job_groups.clearJobTags
+    cancelJobGroup = job_groups.cancelJobGroup
+    cancelJobsWithTag = job_groups.cancelJobsWithTag
+    cancelAllJobs = job_groups.cancelAllJobs
 
     def show_profiles(self) -> None:
         """Shows nothing: tasks are not profiled."""

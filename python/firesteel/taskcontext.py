@@ -15,7 +15,7 @@ class TaskContext:
     """
 
     def __init__(self, task: _task.Running) -> None:
-        self._stage, self._partition, self._attempt, self._id, self._tasks = task.native.identity()
+        self._stage, self._partition, self._attempt, self._id = task.native.identity()
         self._properties = task.native.properties()
 
     @classmethod
@@ -91,7 +91,7 @@ class BarrierTaskContext(TaskContext):
 
     def getTaskInfos(self) -> list[BarrierTaskInfo]:
         """Where each task of the stage runs."""
-        return [BarrierTaskInfo("127.0.0.1:0")] * self._tasks
+        return [BarrierTaskInfo(f"{host}:0") for host in _barrier_task().native.peer_hosts()]
 
 
 def _barrier_task() -> _task.Running:

@@ -177,3 +177,16 @@ def test_a_child_that_the_program_forks_does_not_disturb_the_context(either_sc):
         os._exit(0)
     assert os.waitpid(child, 0)[1] == 0
     assert spread.count() == 200_000
+
+
+def test_a_barrier_task_is_told_where_its_peers_run(either_sc):
+    def addresses(_):
+        return [[info.address for info in BarrierTaskContext.get().getTaskInfos()]]
+
+    everywhere = either_sc.range(2, numSlices=2).barrier().mapPartitions(addresses).collect()
+    assert everywhere == [["127.0.0.1:0"] * 2] * 2
+
+
+def test_a_command_is_piped_bytes_as_they_are_with_one_line_end_each(sc):
+    dumped = sc.parallelize([b"\xff\n\n", "", "a\n"], 1).pipe("/usr/bin/od -An -tx1")
+    assert dumped.collect() == [" ff 0a 0a 61 0a"]

@@ -6,7 +6,8 @@ import datetime
 import enum
 import math
 import random
-from decimal import Decimal
+from argparse import Namespace
+from decimal import Decimal, DecimalTuple
 from fractions import Fraction
 from operator import add, iadd
 from pathlib import Path
@@ -237,6 +238,8 @@ STORED = [
     [(1, ["a"]), (300, [])],
     [True, False, None, 1, 0.5, "a", b"\xff", (), [1, "a"], {"k": 1}, np.arange(2.0), np.int16(3)],
     [Decimal("1.5"), Row(name="flint")],
+    [DecimalTuple(0, (1,), 2)],
+    [DecimalTuple(1, (3,), 4), Namespace(size=1, name="steel")],
 ]
 
 

@@ -38,10 +38,6 @@ pub fn launcher(url: &str, conf: &Conf, program: &Program) -> Result<Box<dyn Lau
     }
 }
 
-fn application_name(conf: &Conf) -> &str {
-    conf.get("spark.app.name").unwrap_or("firesteel")
-}
-
 /// What a manager that enforces memory must grant beyond an executor's budget: idle workers and
 /// what users' code holds.
 fn overhead(conf: &Conf, budget: u64) -> Result<u64> {

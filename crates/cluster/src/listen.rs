@@ -5,10 +5,9 @@ use std::net::ToSocketAddrs;
 use std::path::{Path, PathBuf};
 
 use firesteel_engine::{
-    Conf, Error, ErrorKind, ExecutorId, Exit, IoContext, LaunchPlan, Launcher, Result, Ticket, log,
+    Conf, Error, ErrorKind, ExecutorId, Exit, IoContext, LaunchPlan, Launcher, Result, Ticket,
+    host_name, log,
 };
-
-use crate::network::host_name;
 
 pub(crate) struct Listen {
     plan: LaunchPlan,

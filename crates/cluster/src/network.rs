@@ -34,7 +34,3 @@ pub fn plan(conf: &Conf, executors: u32, slots: u32, host: &str) -> Result<Launc
         host: if host.contains(':') { format!("[{host}]") } else { host.to_owned() },
     })
 }
-
-pub(crate) fn host_name() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into_owned()
-}

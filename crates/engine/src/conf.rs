@@ -128,6 +128,11 @@ impl Conf {
         })
     }
 
+    /// `spark.app.name`, or else `firesteel`.
+    pub fn app_name(&self) -> &str {
+        self.get("spark.app.name").unwrap_or("firesteel")
+    }
+
     /// How long an executor may take to arrive.
     pub fn start_timeout(&self) -> Result<Duration> {
         let timeout = self.time("firesteel.executor.startTimeout", Duration::from_secs(1))?;

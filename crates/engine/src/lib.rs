@@ -13,6 +13,7 @@ mod error;
 mod events;
 mod executor;
 mod graph;
+mod host;
 mod launch;
 mod lineage;
 mod log;
@@ -28,7 +29,7 @@ mod task;
 mod task_binary;
 mod worker;
 
-pub use blocks::{BlockId, CachedObject, Eviction, Selection};
+pub use blocks::{BlockId, CachedObject, Eviction, Selection, checksum};
 pub use claim::Claim;
 pub use conf::Conf;
 pub use driver::{Accumulate, Driver, Job, JobResult, Progress, ResultPieces};
@@ -40,7 +41,10 @@ pub use firesteel_scheduler::{
     ShuffleId, StageId, StageKind, Task, TaskId,
 };
 pub use graph::{Caching, Graph, Vertex};
-pub use launch::{Exit, LaunchPlan, Launcher, Processes, Ticket, become_executor, cached_on_host};
+pub use host::{host_name, text_variables};
+pub use launch::{
+    Cause, Exit, LaunchPlan, Launcher, Processes, Ticket, become_executor, cached_on_host,
+};
 pub use lineage::{Label, Layer, Node, Recipe, StepLabel};
 pub use log::{set_log_level, share_terminal, with_subscriber};
 pub use master::Master;

@@ -62,7 +62,7 @@ impl Master {
         };
         let count = |text: &str| text.parse().ok().map(NonZero::<u32>::get);
         let cores = |text: &str| match text {
-            "*" => Some(std::thread::available_parallelism().map_or(1, |n| n.get() as u32)),
+            "*" => Some(crate::host::cores()),
             _ => count(text),
         };
         Some(match (name, &arguments[..]) {

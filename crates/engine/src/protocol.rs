@@ -30,7 +30,7 @@ pub(crate) enum Purpose {
     FetchProgram,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Hello {
     /// The id on its ticket. An executor that was started by hand has none.
     pub(crate) executor: Option<ExecutorId>,
@@ -38,6 +38,14 @@ pub(crate) struct Hello {
     pub(crate) slots: u32,
     pub(crate) memory: u64,
     pub(crate) block_server: SocketAddr,
+}
+
+impl Hello {
+    /// What other hosts know it by. One on the driver's own host may have no address for them.
+    pub(crate) fn address(&self) -> String {
+        let own = self.block_server.ip();
+        if own.is_unspecified() { self.host.clone() } else { own.to_string() }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -81,6 +89,8 @@ pub(crate) enum ToDriver {
     /// What a task has added to accumulators in computing a partition that it now stores.
     Accumulated(Task, CachedPartition, Updates),
     AllGather(Task, Bytes),
+    /// Asks where the tasks of its barrier stage run. It is answered with `Gathered` too.
+    Locate(Task),
 }
 
 /// What all tasks of a stage have in common.

@@ -1,11 +1,13 @@
 //! Totals that tasks add to and the driver reads.
 
+use std::cell::RefCell;
 use std::ops::AddAssign;
 use std::sync::Arc;
 
 use firesteel_engine::{Accumulate, Result};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use thread_local::ThreadLocal;
 
 use crate::plan::Application;
 use crate::ship::{Code, Handle, IsHandle, Travel};
@@ -37,20 +39,40 @@ struct Definition<T> {
     merge: Code<fn(&mut T, T)>,
 }
 
-struct Total<T> {
+struct Total<T: Send> {
     definition: Definition<T>,
     value: Mutex<T>,
-    is_in_task: bool,
+    /// What the task's own thread has added, which takes no lock. In the driver there is no such.
+    of_task: Option<ThreadLocal<RefCell<T>>>,
 }
 
 impl<T: Record> Total<T> {
     fn new(definition: Definition<T>, is_in_task: bool) -> Arc<Self> {
-        Arc::new(Self { value: Mutex::new(definition.zero.clone()), definition, is_in_task })
+        let zero = || definition.zero.clone();
+        let of_task = is_in_task.then(ThreadLocal::new);
+        of_task.iter().for_each(|own| _ = own.get_or(|| RefCell::new(zero())));
+        Arc::new(Self { value: Mutex::new(zero()), of_task, definition })
+    }
+
+    #[inline]
+    fn own(&self) -> Option<&RefCell<T>> {
+        self.of_task.as_ref()?.get()
     }
 
     #[inline]
     fn add(&self, value: T) {
-        (self.definition.merge.0)(&mut self.value.lock(), value);
+        let merge = self.definition.merge.0;
+        match self.own() {
+            Some(own) => merge(&mut own.borrow_mut(), value),
+            None => merge(&mut self.value.lock(), value),
+        }
+    }
+
+    /// All that a task has added, on any thread. It must be called on the task's own.
+    fn update(&self) -> Result<Vec<u8>> {
+        let (Definition { zero, merge, .. }, mut all) = (&self.definition, self.value.lock());
+        self.own().into_iter().for_each(|own| merge.0(&mut all, own.replace(zero.clone())));
+        codec::to_bytes(&*all)
     }
 }
 
@@ -68,11 +90,8 @@ impl<T: Record> Travel for Arc<Total<T>> {
     fn unpack(bytes: &[u8]) -> Result<Self> {
         let total = Total::new(codec::from_bytes(bytes)?, true);
         let reported = total.clone();
-        Application::own_task(total.definition.application, "an accumulator")?.collect_later(
-            move || {
-                Ok(vec![(reported.definition.id, codec::to_bytes(&*reported.value.lock())?.into())])
-            },
-        );
+        Application::own_task(total.definition.application, "an accumulator")?
+            .collect_later(move || Ok(vec![(reported.definition.id, reported.update()?.into())]));
         Ok(total)
     }
 }
@@ -114,7 +133,7 @@ impl<T: Record> Accumulator<T> {
     /// # Panics
     /// In a task, which cannot know it.
     pub fn value(&self) -> T {
-        assert!(!self.0.is_in_task, "an accumulator's value can only be read in the driver");
+        assert!(self.0.of_task.is_none(), "an accumulator's value can only be read in the driver");
         self.0.value.lock().clone()
     }
 }

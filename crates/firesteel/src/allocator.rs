@@ -35,7 +35,7 @@ pub(crate) fn thread_net_bytes() -> i64 {
 
 #[inline]
 fn count(bytes: i64) {
-    NET.set(NET.get().wrapping_add(bytes));
+    NET.with(|net| net.set(net.get().wrapping_add(bytes)));
 }
 
 // SAFETY: every call is passed on unchanged, and counting neither allocates nor panics.

@@ -6,7 +6,13 @@
 use std::arch::x86_64::*;
 
 /// How many rows ahead a loop asks for memory.
-pub(crate) const AHEAD: usize = 32;
+const AHEAD: usize = 32;
+
+/// For a loop over `places`, the one that it should ask for when it is at `row`.
+#[inline(always)]
+pub(crate) fn ahead<T: Copy + Default>(places: &[T], row: usize) -> T {
+    places.get(row + AHEAD).copied().unwrap_or_default()
+}
 
 /// Starts to load an item into the cache. It need not exist.
 #[inline(always)]

@@ -70,6 +70,18 @@ impl BarrierContext {
         let messages = self.0.0.all_gather(codec::to_bytes(message)?.into())?;
         messages.iter().map(|message| codec::from_bytes(message)).collect()
     }
+
+    /// The address or name of the host that each task runs on, in the order of their partitions.
+    ///
+    /// ```
+    /// # let sc = firesteel::Context::new("local[2]")?;
+    /// let hosts = sc.range(0..2, 2).barrier_map_partitions(|task, _| Ok([task.hosts()?]));
+    /// assert_eq!(hosts.collect()?, [["127.0.0.1"; 2]; 2]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn hosts(&self) -> Result<Vec<String>> {
+        self.0.0.peer_hosts()
+    }
 }
 
 impl std::ops::Deref for BarrierContext {

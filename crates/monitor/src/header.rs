@@ -36,7 +36,7 @@ impl Header {
             (name.to_owned(), shown.to_owned())
         });
         Ok(Self {
-            name: conf.get("spark.app.name").unwrap_or("firesteel").to_owned(),
+            name: conf.app_name().to_owned(),
             started: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64,
             settings: settings.collect(),
         })

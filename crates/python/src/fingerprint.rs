@@ -8,7 +8,7 @@ use pyo3::types::{
     PyBytes, PyDict, PyFloat, PyFunction, PyInt, PyList, PyModule, PyString, PyTuple, PyType,
 };
 
-use crate::raw::Memory;
+use crate::raw::{Memory, references};
 
 /// A hash of all that can be reached from `root`, as the garbage collector and the buffer protocol
 /// show it. What an extension type hides from both is not seen.
@@ -20,19 +20,22 @@ pub(crate) fn fingerprint(root: Bound<'_, PyAny>) -> PyResult<u64> {
         seen: HashSet::default(),
         unvisited: Vec::new(),
     };
-    walk.add(root)?;
+    walk.add(&root, 0)?;
+    // Each item is referred to by its container, and by whatever it is being read through.
     while let Some(container) = walk.unvisited.pop() {
         walk.hasher.write_u8(0);
-        if let Ok(dict) = container.cast_exact::<PyDict>() {
-            dict.iter()
-                .try_for_each(|(key, value)| walk.add(key).and_then(|()| walk.add(value)))?;
-        } else if container.is_exact_instance_of::<PyList>()
-            || container.is_exact_instance_of::<PyTuple>()
-        {
-            container.try_iter()?.try_for_each(|item| walk.add(item?))?;
+        if let Ok(tuple) = container.cast_exact::<PyTuple>() {
+            tuple.as_slice().iter().try_for_each(|item| walk.add(item, 1))?;
+        } else if let Ok(list) = container.cast_exact::<PyList>() {
+            list.iter().try_for_each(|item| walk.add(&item, 2))?;
+        } else if let Ok(dict) = container.cast_exact::<PyDict>() {
+            dict.iter().try_for_each(|(key, value)| {
+                walk.add(&key, 2).and_then(|()| walk.add(&value, 2))
+            })?;
         } else {
             walk.add_memory(&container);
-            referents.call1((container,))?.try_iter()?.try_for_each(|item| walk.add(item?))?;
+            let parts = referents.call1((container,))?.cast_into::<PyList>()?;
+            parts.iter().try_for_each(|part| walk.add(&part, 3))?;
         }
     }
     Ok(walk.hasher.finish())
@@ -45,7 +48,8 @@ struct Walk<'py, H> {
 }
 
 impl<'py, H: Hasher> Walk<'py, H> {
-    fn add(&mut self, object: Bound<'py, PyAny>) -> PyResult<()> {
+    /// With no more than the `known` references, an object cannot be met again.
+    fn add(&mut self, object: &Bound<'py, PyAny>, known: usize) -> PyResult<()> {
         let address = object.as_ptr().addr();
         self.hasher.write_usize(address);
         if object.is_exact_instance_of::<PyString>()
@@ -55,8 +59,8 @@ impl<'py, H: Hasher> Walk<'py, H> {
         {
             // The address alone will not do: a new value often lands where the old one was.
             self.hasher.write_isize(object.hash()?);
-        } else if !is_code(&object) && self.seen.insert(address) {
-            self.unvisited.push(object);
+        } else if !is_code(object) && (references(object) <= known || self.seen.insert(address)) {
+            self.unvisited.push(object.clone());
         }
         Ok(())
     }

@@ -10,7 +10,10 @@ mod column;
 mod errors;
 mod fingerprint;
 mod fold;
+mod folders;
 mod heap;
+mod lines;
+mod local_batches;
 mod native;
 mod pairs;
 mod partitioner;
@@ -23,6 +26,7 @@ mod sampling;
 mod shared;
 mod site;
 mod task;
+mod unpickle;
 mod waiting;
 
 #[pyo3::pymodule(gil_used = true)]
@@ -33,6 +37,7 @@ mod _native {
         chain::Steps,
         column::portable_hash,
         fingerprint::fingerprint,
+        folders::{Folder, cached_on_host},
         heap::call_without_gc,
         native::{Constant, Fold, Function, native_builtins},
         pairs::PairRdd,
@@ -40,7 +45,7 @@ mod _native {
         processes::{run_command, run_executor, serve_workers},
         rdd::{Rdd, tree_levels},
         sampling::{random_seed, sampling, split_samplings, take_sample},
-        shared::{Accumulator, Broadcast, Folder, cached_on_host},
+        shared::{Accumulator, Broadcast},
         task::Task,
         waiting::while_waiting,
     };

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use firesteel::front::{SharedBytes, keep_with_recipe};
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::shared::Broadcast;
+use crate::unpickle::unpickle;
 
 /// A pickle, which keeps the broadcasts that it names alive in the driver.
 #[pyclass(frozen, module = "firesteel._native")]
@@ -34,7 +34,6 @@ impl Pickled {
 
     /// A fresh copy, with its own globals.
     pub(crate) fn load<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        static LOADS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        LOADS.import(py, "pickle", "loads")?.call1((&*self.bytes,))
+        unpickle(py, &self.bytes)
     }
 }

@@ -25,10 +25,15 @@ pub(crate) fn new_str<'py>(py: Python<'py>, text: &str) -> PyResult<Bound<'py, P
     }
 }
 
-/// Whether anything but the caller's own reference keeps the object alive.
-pub(crate) fn is_shared(object: &Bound<'_, PyAny>) -> bool {
+/// How many references keep the object alive.
+pub(crate) fn references(object: &Bound<'_, PyAny>) -> usize {
     // SAFETY: the pointer is to a live object.
-    unsafe { ffi::Py_REFCNT(object.as_ptr()) > 1 }
+    unsafe { ffi::Py_REFCNT(object.as_ptr()) as usize }
+}
+
+/// Whether anything but the caller's own reference does.
+pub(crate) fn is_shared(object: &Bound<'_, PyAny>) -> bool {
+    references(object) > 1
 }
 
 /// The `__dict__` of an instance of a class that was defined in Python. No Python code runs.
@@ -55,7 +60,9 @@ pub(crate) struct Memory<'py>(Box<ffi::Py_buffer>, Python<'py>);
 impl<'py> Memory<'py> {
     /// None if the object has no memory to show, or not in one piece in C's order.
     pub(crate) fn of(object: &Bound<'py, PyAny>) -> Option<Self> {
-        Self::request(object, ffi::PyBUF_C_CONTIGUOUS | ffi::PyBUF_FORMAT).ok()
+        // SAFETY: the pointer is to a live object. Asking first saves making an exception.
+        let has_some = unsafe { ffi::PyObject_CheckBuffer(object.as_ptr()) } != 0;
+        has_some.then(|| Self::request(object, ffi::PyBUF_C_CONTIGUOUS | ffi::PyBUF_FORMAT).ok())?
     }
 
     fn request(object: &Bound<'py, PyAny>, flags: i32) -> PyResult<Self> {

@@ -1,7 +1,7 @@
 //! The engine's view of the launcher in `firesteel._ray`.
 
 use firesteel::{Conf, Result};
-use firesteel_engine::{ExecutorId, Exit, LaunchPlan, Launcher, Ticket};
+use firesteel_engine::{Cause, ExecutorId, Exit, LaunchPlan, Launcher, Ticket};
 use pyo3::prelude::*;
 
 use crate::errors::{OrRaise, with_python};
@@ -11,8 +11,9 @@ pub(crate) struct Ray {
     plan: LaunchPlan,
 }
 
-fn exit((reason, is_crash): (String, bool)) -> Exit {
-    Exit { reason, is_crash }
+/// With no exit code, it was taken away.
+fn exit((reason, code): (String, Option<i32>)) -> Exit {
+    Exit { reason, cause: code.map_or(Cause::Outside, Cause::of_code) }
 }
 
 impl Ray {

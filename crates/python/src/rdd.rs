@@ -3,20 +3,18 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use firesteel::front::{
-    self, Batch, Dataset, Pairs, PartFile, PipeCommand, Stream, Traits, partition_count,
-};
-use firesteel::{Compression, Estimate, Result, StorageLevel, Text};
+use firesteel::front::{self, Batch, Dataset, Pairs, PipeCommand, Traits, partition_count};
+use firesteel::{Estimate, StorageLevel};
 use firesteel_engine::Label;
-use parking_lot::Mutex;
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyList, PyString};
+use pyo3::types::{PyDict, PyList};
 
 use crate::chain::Steps;
 use crate::column::{Column, Hold, IntoColumn};
 use crate::errors::{OrRaise, with_python};
 use crate::heap::without_gc;
+use crate::lines::{compression, feed, write_lines};
+use crate::local_batches::LocalBatches;
 use crate::site::Site;
 use crate::waiting::blocking;
 
@@ -100,21 +98,8 @@ impl Rdd {
         environment: Vec<(String, String)>,
         check_status: bool,
     ) -> PyResult<Self> {
-        let lines = self.0.map_batches(&label, Traits::NEW_KEYS, |rows| {
-            let mut lines = Vec::new();
-            let mut add = |line: &[u8]| {
-                lines.push(Text::from(str::from_utf8(line).map_err(|error| {
-                    firesteel::Error::new(firesteel::ErrorKind::InvalidData, error)
-                })?));
-                Ok(())
-            };
-            for_each_line(&rows, &mut add).map(|()| lines)
-        });
-        Self::of(
-            &lines
-                .pipe(&label, PipeCommand { words, environment: Some(environment), check_status }),
-            &label,
-        )
+        let command = PipeCommand { words, environment: Some(environment), check_status };
+        Self::of(&self.0.pipe(&label, command, feed), &label)
     }
 
     fn persist(&self, memory: bool, disk: bool) -> PyResult<()> {
@@ -180,7 +165,7 @@ impl Rdd {
     }
 
     fn local_batches(&self, label: Site) -> LocalBatches {
-        LocalBatches(Mutex::new(Box::new(self.0.local_batches(label.0))))
+        LocalBatches::new(self.0.local_batches(label.0))
     }
 
     fn count(&self, py: Python<'_>, label: Site) -> PyResult<u64> {
@@ -238,58 +223,7 @@ impl Rdd {
     }
 }
 
-/// An iterator over lists of records.
-#[pyclass(frozen, module = "firesteel._native")]
-struct LocalBatches(Mutex<Box<dyn Iterator<Item = Result<Column>> + Send>>);
-
-#[pymethods]
-impl LocalBatches {
-    fn __iter__(this: Bound<'_, Self>) -> Bound<'_, Self> {
-        this
-    }
-
-    fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyList>>> {
-        blocking(py, || self.0.lock().next().transpose())?
-            .map(|batch| without_gc(py, || batch.to_list(py)))
-            .transpose()
-    }
-}
-
 #[pyfunction]
 pub(crate) fn tree_levels(partitions: u32, depth: u32) -> Vec<u32> {
     front::tree_levels(partitions, depth)
-}
-
-/// By Hadoop's class name, or by the codec's own.
-fn compression(name: &str) -> PyResult<Compression> {
-    let class = name.rsplit('.').next().unwrap_or(name).to_ascii_lowercase();
-    match class.trim_end_matches("codec") {
-        "gzip" => Ok(Compression::Gzip),
-        "bzip2" => Ok(Compression::Bzip2),
-        "zstandard" | "zstd" => Ok(Compression::Zstd),
-        "default" | "deflate" => Ok(Compression::Deflate),
-        _ => Err(PyValueError::new_err(format!(
-            "the codec {name} is not supported; use GzipCodec, BZip2Codec, ZStandardCodec or DefaultCodec"
-        ))),
-    }
-}
-
-fn write_lines(input: Stream<Column>, file: &mut PartFile) -> Result<()> {
-    input.into_iter().try_for_each(|rows| for_each_line(&rows?, &mut |line| file.write_line(line)))
-}
-
-/// Visits rows that are all strings or bytes, as bytes.
-fn for_each_line(rows: &Column, visit: &mut impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-    if let Column::Strs(lines) = rows {
-        return lines.iter().try_for_each(|line| visit(line.as_bytes()));
-    }
-    (0..rows.len()).try_for_each(|row| {
-        with_python(|py| {
-            let line = rows.get(py, row)?;
-            Ok(match line.cast::<PyBytes>() {
-                Ok(bytes) => visit(bytes.as_bytes()),
-                Err(_) => visit(line.cast::<PyString>()?.to_str()?.as_bytes()),
-            })
-        })?
-    })
 }

@@ -40,10 +40,10 @@ pub(crate) struct Task(TaskEnv);
 
 #[pymethods]
 impl Task {
-    /// Its stage, partition, attempt number and id, and the number of tasks in its stage.
-    fn identity(&self) -> (u64, u32, u32, u64, u32) {
+    /// Its stage, partition, attempt number and id.
+    fn identity(&self) -> (u64, u32, u32, u64) {
         let task = self.0.task();
-        (task.stage.0, task.partition, task.attempt, task.id.0, self.0.stage_tasks())
+        (task.stage.0, task.partition, task.attempt, task.id.0)
     }
 
     fn update_scope(&self) -> u32 {
@@ -79,6 +79,10 @@ impl Task {
             .block_as_file(BlockId::broadcast(RddId(id)))
             .map(|path| path.to_path_buf())
             .or_raise()
+    }
+
+    fn peer_hosts(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        blocking(py, || self.0.peer_hosts())
     }
 
     fn all_gather(&self, py: Python<'_>, message: &str) -> PyResult<Vec<String>> {

@@ -78,6 +78,8 @@ pub struct StageStart<L> {
     pub root: L,
     /// How many of its tasks are unfinished.
     pub tasks: u32,
+    /// Whether they are launched all at once.
+    pub is_barrier: bool,
     /// Where the shuffles that it reads can be found.
     pub inputs: Vec<(ShuffleId, MapStatuses)>,
     /// The nodes whose partitions its tasks may look up and store.

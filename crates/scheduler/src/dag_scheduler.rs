@@ -257,8 +257,17 @@ impl<L: Lineage> DagScheduler<L> {
         let kept = kept.iter().map(describe).collect();
         (stage.job, stage.is_barrier) = (job, is_barrier);
         stage.state = State::Running { priority, shuffles, whole, may_read_cache };
-        let start =
-            StageStart { stage: id, attempt, job, kind, root, tasks: unfinished, inputs, kept };
+        let start = StageStart {
+            stage: id,
+            attempt,
+            job,
+            kind,
+            root,
+            tasks: unfinished,
+            is_barrier,
+            inputs,
+            kept,
+        };
         self.actions.push(Action::StartStage(start));
     }
 

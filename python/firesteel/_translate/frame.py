@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+from firesteel._own_code import is_ours
 from firesteel._translate import bytecode, objects, syntax
 from firesteel._translate.program import Meanings, Program
 from firesteel._translate.symbols import (
@@ -99,7 +100,7 @@ class Frame:
         return turns
 
     def _give_up(self, index: int, path: Path, declined: Declined) -> None:
-        if declined.where is None and not objects.is_ours(self._function.code):
+        if declined.where is None and not is_ours(self._function.code.co_filename):
             declined.where = self._function.code.co_filename, self._instructions[index].line
         self._program.declined.append(declined)
         self._program.add("give_up", path.rows)

@@ -9,7 +9,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType, ModuleType
 
-from firesteel._translate import bytecode, objects
+from firesteel._own_code import is_ours
+from firesteel._translate import bytecode
 from firesteel._translate.program import Program, containers
 from firesteel.broadcast import Broadcast
 
@@ -83,7 +84,7 @@ class Reach:
 
     def _of_function(self, function: FunctionType) -> list[object]:
         names = {name for code in _codes(function.__code__) for name in code.co_names}
-        self._is_unbounded |= bool(names & _ANY_NAME) and not objects.is_ours(function.__code__)
+        self._is_unbounded |= bool(names & _ANY_NAME) and not is_ours(function.__code__.co_filename)
         self._note_stores(function.__code__)
         used = [function.__globals__[name] for name in names & function.__globals__.keys()]
         return [

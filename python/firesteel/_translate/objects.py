@@ -1,20 +1,13 @@
 """What can be known of the objects that a function refers to, without running any of their code."""
 
-import os
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from firesteel._translate.program import Program
 from firesteel._translate.symbols import UNUSABLE, Declined, Function, Known, Path, Symbol
 from firesteel.broadcast import Broadcast
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _DATA = (type(None), bool, int, float, str, bytes, tuple, list, dict, set, frozenset)
-
-
-def is_ours(code: CodeType) -> bool:
-    """Whether the code is this package's, and so of no interest to the user."""
-    return code.co_filename.startswith(_PACKAGE)
 
 
 def is_data(value: object) -> bool:

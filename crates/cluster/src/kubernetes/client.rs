@@ -81,7 +81,7 @@ impl Client {
                 UdpSocket::bind(if server.is_ipv4() { "0.0.0.0:0" } else { "[::]:0" }).ok()?;
             socket.connect(server).and_then(|()| socket.local_addr()).ok()
         };
-        find().map_or_else(crate::network::host_name, |own| own.ip().to_string())
+        find().map_or_else(firesteel_engine::host_name, |own| own.ip().to_string())
     }
 
     fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) -> JoinHandle<()> {

@@ -44,7 +44,7 @@ impl Manifests {
             cores,
             budget,
             command: conf.get("firesteel.executor.command").unwrap_or("firesteel").to_owned(),
-            application: crate::application_name(conf).to_owned(),
+            application: conf.app_name().to_owned(),
             template: template(conf, cores, limit)?,
         })
     }

@@ -1,6 +1,6 @@
 //! A pod's status in plain words.
 
-use firesteel_engine::Exit;
+use firesteel_engine::{Cause, Exit};
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod};
 
 /// Kubernetes would go on trying for ever.
@@ -24,34 +24,40 @@ fn text(optional: &Option<String>) -> &str {
 
 /// Why the pod with this name will run no executor any more, if that is so.
 pub(super) fn exit(name: &str, pod: Option<&Pod>) -> Option<Exit> {
-    let exit =
-        |why: String, is_crash| Some(Exit { reason: format!("its pod {name} {why}"), is_crash });
+    let exit = |why: String, cause| Some(Exit { reason: format!("its pod {name} {why}"), cause });
     let Some(pod) = pod.filter(|pod| pod.metadata.deletion_timestamp.is_none()) else {
-        return exit("was deleted".into(), false);
+        return exit("was deleted".into(), Cause::Outside);
     };
     let status = pod.status.as_ref()?;
-    if text(&status.phase) == "Failed" && status.reason.is_some() {
-        return exit(
-            format!(
-                "was ended by Kubernetes ({}): {}",
-                text(&status.reason),
-                text(&status.message)
-            ),
-            false,
-        );
+    let has_failed = text(&status.phase) == "Failed";
+    if has_failed && status.reason.is_some() {
+        let (reason, message) = (text(&status.reason), text(&status.message));
+        return exit(format!("was ended by Kubernetes ({reason}): {message}"), Cause::Outside);
     }
     let container = executor_of(pod);
     let state = container.and_then(|container| container.state.as_ref());
-    match (state.and_then(|state| state.terminated.as_ref()), state.and_then(|state| state.waiting.as_ref())) {
+    let waiting = state.and_then(|state| state.waiting.as_ref());
+    match (state.and_then(|state| state.terminated.as_ref()), waiting) {
         (Some(end), _) if text(&end.reason) == "OOMKilled" => {
-            exit("ran out of memory (OOMKilled); raise spark.executor.memoryOverhead if your own code holds much".into(), true)
+            let why = "ran out of memory (OOMKilled); \
+                       raise spark.executor.memoryOverhead if your own code holds much";
+            exit(why.into(), Cause::Crash)
         }
-        (Some(end), _) => exit(format!("ended with code {} {}", end.exit_code, text(&end.message)).trim_end().into(), end.exit_code != 0),
+        (Some(end), _) => {
+            let why = format!("ended with code {} {}", end.exit_code, text(&end.message));
+            let cause =
+                if end.exit_code == 0 { Cause::Outside } else { Cause::of_code(end.exit_code) };
+            exit(why.trim_end().into(), cause)
+        }
         (_, Some(wait)) if HOPELESS.contains(&text(&wait.reason)) => {
-            let (image, reason) = (&container?.image, text(&wait.reason));
-            exit(format!("cannot get or start the image {image} ({reason}): {}", text(&wait.message)), true)
+            let (image, reason, message) =
+                (&container?.image, text(&wait.reason), text(&wait.message));
+            exit(
+                format!("cannot get or start the image {image} ({reason}): {message}"),
+                Cause::Crash,
+            )
         }
-        _ if text(&status.phase) == "Failed" => exit("failed".into(), true),
+        _ if has_failed => exit("failed".into(), Cause::Crash),
         _ => None,
     }
 }

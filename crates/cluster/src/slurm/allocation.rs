@@ -7,7 +7,9 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use firesteel_engine::{CommandLine, Conf, Error, ErrorKind, IoContext, Result, log};
+use firesteel_engine::{
+    CommandLine, Conf, Error, ErrorKind, IoContext, Result, log, text_variables,
+};
 
 use super::transcript::Transcript;
 
@@ -34,11 +36,7 @@ pub(super) struct Allocation {
 
 impl Allocation {
     pub(super) fn find_or_request(conf: &Conf, check_signals: fn() -> Result<()>) -> Result<Self> {
-        let as_text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-            Some((name.into_string().ok()?, value.into_string().ok()?))
-        };
-        let variables: BTreeMap<_, _> = std::env::vars_os().filter_map(as_text).collect();
-        let mut allocation = Self { variables, holder: None };
+        let mut allocation = Self { variables: text_variables().collect(), holder: None };
         if allocation.job().is_err() {
             allocation.request(conf, check_signals)?;
         }
@@ -149,7 +147,7 @@ impl Drop for Allocation {
 fn options(conf: &Conf) -> Result<Vec<String>> {
     let mut options = vec![
         "--no-kill".to_owned(),
-        format!("--job-name={}", crate::application_name(conf)),
+        format!("--job-name={}", conf.app_name()),
         format!("--nodes={}", conf.count("spark.executor.instances")?.unwrap_or(1)),
         "--ntasks-per-node=1".to_owned(),
         conf.count("spark.executor.cores")?

@@ -13,13 +13,12 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use firesteel_engine::{
-    CommandLine, Conf, Error, ExecutorId, Exit, IoContext, LaunchPlan, Launcher, Processes,
-    Program, Result, Ticket,
+    Cause, CommandLine, Conf, Error, ExecutorId, Exit, IoContext, LaunchPlan, Launcher, Processes,
+    Program, Result, Ticket, host_name,
 };
 
 use self::allocation::{Allocation, Node};
 use self::transcript::Transcript;
-use crate::network::host_name;
 
 /// The rest of a node's memory is for what the budget does not count, and perhaps for the driver.
 const MEMORY_SHARE: f64 = 0.7;
@@ -51,11 +50,11 @@ impl Slurm {
     fn vacate(&mut self, executor: ExecutorId, status: Option<ExitStatus>) -> Option<Exit> {
         let (node, transcript) = self.busy.remove(&executor)?;
         let exit = status.map(|status| {
-            let Exit { reason, is_crash } = status.into();
+            let Exit { reason, cause } = status.into();
             let said = Some(transcript.finish()).filter(|said| !said.is_empty());
             Exit {
                 reason: format!("{} (Slurm node {})", said.unwrap_or(reason), node.name),
-                is_crash: is_crash && !status.success(),
+                cause: if status.success() { Cause::Outside } else { cause },
             }
         });
         self.idle.push_back(node);

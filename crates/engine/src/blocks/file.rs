@@ -32,7 +32,7 @@ impl PieceFile {
     }
 
     /// Moves a piece from memory to this file.
-    pub(super) fn take_over(&mut self, piece: &mut StoredPiece) -> Result<()> {
+    pub(crate) fn take_over(&mut self, piece: &mut StoredPiece) -> Result<()> {
         if let Location::Memory(bytes) = &piece.location {
             piece.location = self.append(bytes)?;
         }

@@ -14,7 +14,7 @@ use crate::scratch::ScratchFile;
 use crate::{Error, ExecutorId, Result};
 
 /// Guards every piece that has been on a disk or a wire.
-pub(crate) fn checksum(bytes: &[u8]) -> u64 {
+pub fn checksum(bytes: &[u8]) -> u64 {
     twox_hash::XxHash3_64::oneshot(bytes)
 }
 

@@ -5,6 +5,7 @@ mod backend;
 mod barrier;
 mod ctrl_c;
 mod dispatcher;
+mod door;
 mod failures;
 mod inbox;
 mod job;

@@ -1,5 +1,6 @@
 //! The driver's side of a running stage.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use firesteel_scheduler::{MapStatuses, StageStart};
@@ -18,6 +19,8 @@ pub(super) struct ActiveStage {
     /// By partition, the latest failure that was traced to a line of a file.
     pub(super) traced: HashMap<u32, Error>,
     pub(super) barrier: Barrier,
+    /// Where each task of a barrier stage has been launched, by partition.
+    pub(super) places: Option<BTreeMap<u32, ExecutorId>>,
     pub(super) description: Arc<StageDescription>,
     inputs: Vec<(ShuffleId, MapStatuses)>,
     /// The executors that have been sent the task binary.
@@ -31,7 +34,8 @@ impl ActiveStage {
         properties: JobProperties,
         (max_direct_result, max_result): (u64, u64),
     ) -> Result<Self> {
-        let StageStart { stage: id, attempt, job, kind, root, tasks, inputs, kept } = start;
+        let StageStart { stage: id, attempt, job, kind, root, tasks, is_barrier, inputs, kept } =
+            start;
         let binary =
             net::encode(&TaskBinary::of(&root, &kept), Vec::new()).map_err(Error::internal)?;
         if binary.len() as u64 > net::MAX_FRAME_BYTES / 2 {
@@ -52,7 +56,8 @@ impl ActiveStage {
         };
         let (description, (informed, barrier, traced)) =
             (Arc::new(description), Default::default());
-        Ok(Self { job, attempt, root, traced, barrier, description, inputs, informed })
+        let places = is_barrier.then(BTreeMap::new);
+        Ok(Self { job, attempt, root, traced, barrier, places, description, inputs, informed })
     }
 
     /// What an executor must be sent before its first task of this attempt.

@@ -12,28 +12,20 @@ use parking_lot::Mutex;
 
 use super::backend::Backend;
 use super::dispatcher::Dispatcher;
+use super::door::{Door, News};
 use crate::blocks::BlockService;
-use crate::launch::send_program;
 use crate::net::{Channel, Credentials, Secret, Server, TlsStream};
-use crate::protocol::{Hello, Purpose, Welcome};
+use crate::protocol::{Hello, Welcome};
 use crate::settings::Settings;
 use crate::{
-    CommandLine, Error, ErrorKind, ExecutorId, Exit, IoContext, LaunchPlan, Launcher, Program,
-    Result, Ticket, log,
+    Cause, Error, ErrorKind, ExecutorId, Exit, IoContext, LaunchPlan, Launcher, Program, Result,
+    Ticket, log,
 };
 
 const TICK: Duration = Duration::from_millis(50);
 /// After a failed start the next waits this long, and twice as long after each further one.
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-
-enum News {
-    Arrived(Hello, Box<Channel<TlsStream>>),
-    /// A peer knew the secret, but was another build.
-    Refused(io::Error),
-    Disconnected(ExecutorId, io::Error),
-    Stop,
-}
 
 /// A running supervisor. Dropping it ends all executors.
 pub(super) struct Cluster {
@@ -150,32 +142,6 @@ impl Drop for Cluster {
     }
 }
 
-/// What the driver's one port is for.
-struct Door {
-    news: Sender<News>,
-    blocks: Arc<BlockService>,
-    portable: CommandLine,
-    build: String,
-}
-
-impl Door {
-    fn greet(&self, peer: io::Result<TlsStream>) {
-        let mut channel = match peer {
-            Ok(stream) => Channel::new(stream),
-            Err(error) if error.kind() == io::ErrorKind::Unsupported => {
-                return drop(self.news.send(News::Refused(error)));
-            }
-            Err(_) => return,
-        };
-        match channel.receive() {
-            Ok(Purpose::Join(hello)) => _ = self.news.send(News::Arrived(hello, Box::new(channel))),
-            Ok(Purpose::ReadBlocks) => self.blocks.serve(channel),
-            Ok(Purpose::FetchProgram) => _ = send_program(channel, &self.portable, &self.build),
-            Err(_) => {}
-        }
-    }
-}
-
 impl Supervisor {
     /// Waits for all executors, or for the first and then a while for the others.
     fn await_executors(&mut self, check_signals: fn() -> Result<()>) -> Result<()> {
@@ -240,9 +206,7 @@ impl Supervisor {
         for (id, exit) in self.launcher.watch() {
             if self.awaited.remove(&id).is_some() {
                 // One that was stopped from outside says nothing about whether others can start.
-                // On this machine a kill looks like a crash, and to try again costs nothing.
-                let is_final = exit.is_crash && self.settings.is_on_cluster;
-                if is_final || self.stopped_early == self.plan.executors {
+                if exit.cause == Cause::Crash || self.stopped_early == self.plan.executors {
                     self.fail_start(format!("executor {id} could not start: {}", exit.reason));
                 } else {
                     self.stopped_early += 1;
@@ -316,11 +280,11 @@ impl Supervisor {
         }
         if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut) {
             let reason = format!("it sent no heartbeat for {:?}", self.settings.network_timeout);
-            self.dispatcher.lock().lose(id, &Exit { reason, is_crash: false });
+            self.dispatcher.lock().lose(id, &Exit { reason, cause: Cause::Outside });
             self.launcher.stop(id, false);
         } else {
             let broken =
-                || Exit { reason: format!("its connection broke ({error})"), is_crash: true };
+                || Exit { reason: format!("its connection broke ({error})"), cause: Cause::Crash };
             let exit = self.launcher.stop(id, true).unwrap_or_else(broken);
             self.dispatcher.lock().lose(id, &exit);
         }

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::Executor;
 use super::output::Forwarder;
 use crate::blocks::BlockService;
+use crate::host::{cores, host_name};
 use crate::master::MAX_SLOTS;
 use crate::memory::Budget;
 use crate::net::{Channel, Outbound, Server, TlsStream};
@@ -48,9 +49,8 @@ pub fn run_executor(
     });
     let server = server.cannot(|| "start the block server")?;
 
-    let cores = || thread::available_parallelism().map_or(1, |count| count.get() as u32);
     let slots = ticket.slots.unwrap_or_else(cores).min(MAX_SLOTS);
-    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    let host = host_name();
     let memory = Budget::size(ticket.memory);
     let hello =
         Hello { executor: ticket.executor, host, slots, memory, block_server: server.address() };

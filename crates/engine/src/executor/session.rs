@@ -88,6 +88,12 @@ impl Session {
         }
     }
 
+    fn gather(&self, question: ToDriver) -> Result<Reply> {
+        (self.uplink)(question);
+        let killed = || Error::new(ErrorKind::Cancelled, "the task was killed at a barrier");
+        self.switch.wait().map(Reply::Gathered).ok_or_else(killed)
+    }
+
     /// A stored block has its own lease, so the task lets go of what it had reserved.
     fn hand_over(&self, path: Option<&Path>) -> Option<Arc<ScratchFile>> {
         let mut held = self.held.lock();
@@ -145,12 +151,8 @@ impl ExecutorLink for Session {
                 )?;
                 Reply::Nothing
             }
-            Request::AllGather(message) => {
-                (self.uplink)(ToDriver::AllGather(self.task, message));
-                let killed =
-                    || Error::new(ErrorKind::Cancelled, "the task was killed at a barrier");
-                Reply::Gathered(self.switch.wait().ok_or_else(killed)?)
-            }
+            Request::AllGather(message) => self.gather(ToDriver::AllGather(self.task, message))?,
+            Request::Locate => self.gather(ToDriver::Locate(self.task))?,
         })
     }
 

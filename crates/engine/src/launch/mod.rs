@@ -64,18 +64,53 @@ pub struct LaunchPlan {
 pub struct Exit {
     /// In plain words.
     pub reason: String,
-    /// Whether it or one of its tasks may be at fault, as it was not stopped from outside.
-    pub is_crash: bool,
+    /// Who is to blame.
+    pub cause: Cause,
+}
+
+/// What ended an executor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// It or one of its tasks is at fault, so another may well end alike.
+    Crash,
+    /// `SIGKILL`, which may come from outside, or from the kernel for a task's use of memory.
+    Kill,
+    /// It was asked to end, or taken away.
+    Outside,
+}
+
+impl Cause {
+    /// By the exit code of a wrapper such as `srun`, which reports a signal as 128 plus its number.
+    pub fn of_code(code: i32) -> Self {
+        match code - 128 {
+            libc::SIGKILL => Self::Kill,
+            libc::SIGTERM => Self::Outside,
+            _ => Self::Crash,
+        }
+    }
 }
 
 impl From<ExitStatus> for Exit {
     fn from(status: ExitStatus) -> Self {
         use std::os::unix::process::ExitStatusExt;
-        // A wrapper such as `srun` reports a signal as 128 plus its number.
-        let signal = status.signal().or(status.code().map(|code| code - 128));
-        Self {
-            reason: format!("its process ended ({status})"),
-            is_crash: signal != Some(libc::SIGTERM),
-        }
+        let code = status.code().or(status.signal().map(|signal| 128 + signal));
+        let cause = code.map_or(Cause::Crash, Cause::of_code);
+        Self { reason: format!("its process ended ({status})"), cause }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Cause, Exit};
+
+    #[test]
+    fn a_kill_is_told_from_a_crash_with_or_without_a_wrapper() {
+        let cause = |script| {
+            let status = std::process::Command::new("sh").args(["-c", script]).status();
+            Exit::from(status.unwrap()).cause
+        };
+        assert_eq!(["kill -KILL $$", "exit 137"].map(cause), [Cause::Kill; 2]);
+        assert_eq!(["kill -TERM $$", "exit 143"].map(cause), [Cause::Outside; 2]);
+        assert_eq!(["kill -USR1 $$", "exit 1"].map(cause), [Cause::Crash; 2]);
     }
 }

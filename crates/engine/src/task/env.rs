@@ -77,11 +77,6 @@ impl TaskEnv {
         self.0.task
     }
 
-    /// How many tasks the stage has.
-    pub fn stage_tasks(&self) -> u32 {
-        self.0.stage.tasks
-    }
-
     /// The local properties of the thread that submitted the job.
     pub fn properties(&self) -> &std::collections::BTreeMap<String, String> {
         &self.0.stage.properties.local
@@ -171,7 +166,17 @@ impl TaskEnv {
 
     /// Waits until every task of this barrier stage has called, and returns all their messages.
     pub fn all_gather(&self, message: Bytes) -> Result<Vec<Bytes>> {
-        match self.call(Request::AllGather(message))? {
+        self.gather(Request::AllGather(message))
+    }
+
+    /// The address or name of the host of each task of this barrier stage, by partition.
+    pub fn peer_hosts(&self) -> Result<Vec<String>> {
+        let hosts = self.gather(Request::Locate)?;
+        Ok(hosts.iter().map(|host| String::from_utf8_lossy(host).into_owned()).collect())
+    }
+
+    fn gather(&self, request: Request) -> Result<Vec<Bytes>> {
+        match self.call(request)? {
             Reply::Gathered(messages) => Ok(messages),
             other => Err(other.unexpected()),
         }

@@ -42,6 +42,8 @@ pub(crate) enum Request {
     },
     /// Answered with `Gathered`, once every task of the stage has asked.
     AllGather(Bytes),
+    /// Answered with `Gathered`: the address of each task of this barrier stage.
+    Locate,
 }
 
 #[derive(Serialize, Deserialize)]

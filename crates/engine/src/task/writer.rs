@@ -63,12 +63,20 @@ impl BlockWriter {
         Ok(())
     }
 
+    /// The earlier pieces go there too, so that a block never needs a second file.
     fn append_to_file(&mut self, bytes: &[u8]) -> Result<Location> {
         let file = match &mut self.file {
-            Some(file) => file,
-            None => self.file.insert(PieceFile::create(self.task.path(Request::NewFile)?)?),
+            Some(file) => {
+                self.task.metrics().disk_bytes += bytes.len() as u64;
+                file
+            }
+            None => {
+                let file = self.file.insert(PieceFile::create(self.task.path(Request::NewFile)?)?);
+                self.pieces.iter_mut().try_for_each(|piece| file.take_over(piece))?;
+                self.task.metrics().disk_bytes += self.length;
+                file
+            }
         };
-        self.task.metrics().disk_bytes += bytes.len() as u64;
         file.append(bytes)
     }
 

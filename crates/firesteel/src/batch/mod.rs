@@ -5,6 +5,7 @@
 //! methods can fail, because Python's `__hash__`, `__eq__` and `__lt__` can raise.
 
 mod composite;
+mod hash;
 mod pace;
 mod vec;
 
@@ -15,8 +16,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::composite::{Optional, Pairs};
+pub use self::hash::{mix, table_hash};
 pub(crate) use self::pace::Pace;
-pub use self::vec::table_hash;
+pub use self::vec::prefetch_strings;
 
 /// No batch between two operators has more rows.
 pub const MAX_ROWS: usize = 1024;

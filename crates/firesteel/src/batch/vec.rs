@@ -1,23 +1,13 @@
 //! The batch of the Rust front.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::any::Any;
 
 use firesteel_engine::{Result, printable};
 
+use super::hash::{stable_hash, table_hash};
 use super::{Batch, HashKeys, Key, MAX_SHOWN, Record, Records, SortKeys};
-use crate::codec;
-
-const TABLE_HASH: foldhash::fast::FixedState = foldhash::fast::FixedState::with_seed(1);
-const STABLE_HASH: foldhash::quality::FixedState = foldhash::quality::FixedState::with_seed(2);
-
-/// A hash for a table within one task.
-#[inline(always)]
-#[expect(clippy::manual_hash_one, reason = "`hash_one` is not inlined into the loop")]
-pub fn table_hash(key: impl Hash) -> u64 {
-    let mut hasher = TABLE_HASH.build_hasher();
-    key.hash(&mut hasher);
-    hasher.finish()
-}
+use crate::processor::prefetch;
+use crate::{Text, codec};
 
 impl<T: 'static> Batch for Vec<T> {
     #[inline]
@@ -54,6 +44,7 @@ impl<T: Record> Records for Vec<T> {
     }
 
     fn encode(&self, rows: &[u32], out: &mut Vec<u8>) -> Result<()> {
+        prefetch_strings(self, rows);
         codec::encode_frame(rows.iter().map(|&row| &self[row as usize]), out)
     }
 
@@ -70,6 +61,19 @@ impl<T: Record> Records for Vec<T> {
     }
 }
 
+/// After a sort, the bytes of strings lie anywhere. Asked for together, their cache misses overlap.
+#[inline]
+pub fn prefetch_strings(batch: &dyn Any, rows: &[u32]) {
+    fn prefetch_all(strings: &[impl AsRef<str>], rows: &[u32]) {
+        for &row in rows {
+            let bytes = strings[row as usize].as_ref().as_bytes();
+            [0, bytes.len() / 2, bytes.len()].into_iter().for_each(|place| prefetch(bytes, place));
+        }
+    }
+    batch.downcast_ref::<Vec<Text>>().inspect(|texts| prefetch_all(texts, rows));
+    batch.downcast_ref::<Vec<String>>().inspect(|strings| prefetch_all(strings, rows));
+}
+
 /// It goes by the encoded record, so that no further code is made for each type.
 fn as_json(frame: &[u8]) -> Option<String> {
     let value: serde_json::Value = codec::from_bytes(frame).ok()?;
@@ -83,13 +87,13 @@ impl<K: Key> HashKeys for Vec<K> {
     }
 
     fn stable_hashes(&self, out: &mut Vec<i64>) -> Result<()> {
-        out.extend(self.iter().map(|key| STABLE_HASH.hash_one(key) as i64));
+        out.extend(self.iter().map(stable_hash));
         Ok(())
     }
 
     #[inline]
     fn prefetch(&self, row: usize) {
-        crate::processor::prefetch(self, row);
+        prefetch(self, row);
     }
 
     #[inline]

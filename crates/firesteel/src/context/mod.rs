@@ -101,7 +101,7 @@ impl Context {
 
     /// The application's name; `firesteel` if it was given none.
     pub fn app_name(&self) -> &str {
-        self.conf().get("spark.app.name").unwrap_or("firesteel")
+        self.conf().app_name()
     }
 
     /// The settings that it was started with.

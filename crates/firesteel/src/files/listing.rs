@@ -5,8 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use firesteel_engine::{Error, ErrorKind, IoContext, Result};
-use globset::GlobBuilder;
 
+use super::glob::{self, is_glob};
 use super::storage::{Storage, resolve, split_url};
 use super::system::{Entry, InputFile};
 use crate::plan::Application;
@@ -98,7 +98,7 @@ fn expand(storage: &Storage, pattern: &Path) -> Result<Vec<Entry>> {
     // What is not listed is not looked up until the end: in a bucket each look is a request.
     let mut matches: Vec<(PathBuf, Option<Entry>)> = vec![(root, None)];
     for component in rest {
-        let glob = component.to_str().filter(|text| text.contains(['*', '?', '[', '{']));
+        let glob = component.to_str().filter(|text| is_glob(text));
         let mut deeper = Vec::new();
         for (folder, _) in
             matches.into_iter().filter(|(_, entry)| matches!(entry, None | Some(Entry::Folder(_))))
@@ -129,10 +129,8 @@ fn expand(storage: &Storage, pattern: &Path) -> Result<Vec<Entry>> {
 }
 
 fn matching_entries(storage: &Storage, folder: &Path, glob: &str) -> Result<Vec<Entry>> {
-    let glob = GlobBuilder::new(glob).empty_alternates(true).build();
-    let matcher =
-        glob.map_err(|error| Error::new(ErrorKind::InvalidArgument, error))?.compile_matcher();
-    visible_entries(storage, folder, |name| matcher.is_match(name))
+    let pattern = glob::compile(glob)?;
+    visible_entries(storage, folder, |name| pattern.is_match(&name.to_string_lossy()))
 }
 
 /// Names that start with `_` or `.` are markers such as `_SUCCESS`, or unfinished output.

@@ -4,6 +4,7 @@
 mod bucket;
 mod compression;
 mod decoding;
+mod glob;
 mod lines;
 mod listing;
 mod local;

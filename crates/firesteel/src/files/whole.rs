@@ -15,8 +15,7 @@ use super::listing::{Subfolders, list};
 use super::storage::{Storage, url_of};
 use super::system::InputFile;
 use crate::Text;
-use crate::batch::MAX_LINE_BYTES;
-use crate::batch::Pairs;
+use crate::batch::{MAX_LINE_BYTES, Pairs};
 use crate::plan::{Application, Blueprint, Dataset, Operator, Split, Stream};
 use crate::ship::Shippable;
 

@@ -10,11 +10,15 @@ use firesteel_engine::{Error, ErrorKind, IoContext, Label, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::Text;
-use crate::batch::MAX_LINE_BYTES;
+use crate::batch::{Batch, MAX_LINE_BYTES, MAX_ROWS};
 use crate::plan::{Dataset, Operator, Source, Split, Stream, Traits};
+use crate::ship::Closure;
 
 /// How long a task waits for its command before it looks whether it has been killed.
 const PATIENCE: Duration = Duration::from_millis(50);
+
+/// So many batches may wait in each direction, so that the threads seldom have to wake each other.
+const QUEUED: usize = 8;
 
 /// A command to pipe partitions through. No shell reads it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,7 +49,7 @@ impl Operator for PipeCommand {
         }
         let child = command.spawn().cannot(|| format!("start `{program}`"))?;
 
-        let ((feed, unfed), (collected, output)) = (bounded::<Vec<u8>>(1), bounded(1));
+        let ((feed, unfed), (collected, output)) = (bounded::<Vec<u8>>(QUEUED), bounded(QUEUED));
         let mut pipe = Pipe { command: self.clone(), child, input, feed: Some(feed), output };
         if let (Some(mut stdin), Some(stdout)) = (pipe.child.stdin.take(), pipe.child.stdout.take())
         {
@@ -65,14 +69,15 @@ impl Operator for PipeCommand {
 fn read_lines(program: &str, stdout: impl Read, batches: &Sender<Result<Vec<Text>>>) {
     let (mut reader, mut block) = (BufReader::with_capacity(64 << 10, stdout), Vec::new());
     let mut read_batch = || {
-        // All that has come, up to the end of a line.
-        let ready = memchr::memrchr(b'\n', reader.fill_buf()?).unwrap_or(0);
+        // The first line is waited for. The others are those that have come whole with it.
         block.clear();
-        block.extend_from_slice(&reader.buffer()[..ready]);
-        reader.consume(ready);
-        let rest = reader.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut block)?;
+        let first =
+            reader.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut block)?;
+        let others = memchr::memrchr(b'\n', reader.buffer()).map_or(0, |last| last + 1);
+        block.extend_from_slice(&reader.buffer()[..others]);
+        reader.consume(others);
         let text = str::from_utf8(&block).map_err(std::io::Error::other)?;
-        match rest {
+        match first {
             0 => Ok(Vec::new()),
             1..=MAX_LINE_BYTES => {
                 Ok(Text::from(text.strip_suffix('\n').unwrap_or(text)).split('\n').collect())
@@ -92,7 +97,8 @@ fn read_lines(program: &str, stdout: impl Read, batches: &Sender<Result<Vec<Text
 struct Pipe {
     command: PipeCommand,
     child: Child,
-    input: Stream<Vec<Text>>,
+    /// Each row is some whole lines.
+    input: Stream<Vec<Vec<u8>>>,
     feed: Option<Sender<Vec<u8>>>,
     output: Receiver<Result<Vec<Text>>>,
 }
@@ -100,10 +106,7 @@ struct Pipe {
 impl Pipe {
     /// Feeds one batch, which the caller knows there is room for.
     fn feed(&mut self) -> Result<()> {
-        let lines = self.input.next().transpose()?.map(|lines| {
-            let ended = lines.iter().flat_map(|line| [line.trim_end_matches('\n'), "\n"]);
-            ended.collect::<String>().into_bytes()
-        });
+        let lines = self.input.pull(1)?.and_then(|mut one| one.pop());
         // A command such as `head` may stop reading early. That ends the input too.
         let feed = self.feed.take().zip(lines);
         self.feed = feed.and_then(|(feed, lines)| feed.send(lines).is_ok().then_some(feed));
@@ -150,9 +153,52 @@ impl Drop for Pipe {
     }
 }
 
-impl Dataset<Vec<Text>> {
-    /// The lines that `command` prints for each partition's lines.
-    pub fn pipe(&self, label: &Label, command: PipeCommand) -> Self {
-        self.apply(label, command, Traits::NEW_KEYS)
+/// Ends the line that runs from `start` on with just one line feed, whatever it ends with.
+pub fn end_line(lines: &mut Vec<u8>, start: usize) {
+    while lines.len() > start && lines.pop_if(|last| *last == b'\n').is_some() {}
+    lines.push(b'\n');
+}
+
+impl<B: Batch> Dataset<B> {
+    /// The lines that `command` prints for each partition. `feed` makes the lines of a batch.
+    pub fn pipe(
+        &self,
+        label: &Label,
+        command: PipeCommand,
+        feed: impl Fn(&B) -> Result<Vec<u8>> + Closure,
+    ) -> Dataset<Vec<Text>> {
+        let lines = self.map_streams(label, Traits::NEW_KEYS, move |mut input, split| {
+            Ok(Stream::new(split.task(), move |_| {
+                input.lend(MAX_ROWS)?.map(|rows| Ok(vec![feed(&rows)?])).transpose()
+            }))
+        });
+        lines.apply(label, command, Traits::NEW_KEYS)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{self, Read};
+
+    /// Gives three bytes at a time, and is interrupted by a signal before each read.
+    struct Interrupted(&'static [u8], bool);
+
+    impl Read for Interrupted {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            self.1 = !self.1;
+            if self.1 {
+                Err(io::ErrorKind::Interrupted.into())
+            } else {
+                self.0.read(&mut buffer[..3])
+            }
+        }
+    }
+
+    #[test]
+    fn signals_cost_a_command_none_of_its_lines() {
+        let (sender, batches) = crossbeam_channel::unbounded();
+        super::read_lines("cat", Interrupted("a\n\n\nbécane\nc\nd".as_bytes(), false), &sender);
+        let lines = Vec::from_iter(batches.try_iter().flat_map(Result::unwrap));
+        assert_eq!(lines, ["a", "", "", "bécane", "c", "d"]);
     }
 }

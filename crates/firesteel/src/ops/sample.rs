@@ -35,6 +35,7 @@ impl Draws {
         draws
     }
 
+    #[inline]
     fn uniform(&mut self) -> f64 {
         let (high, low) = (self.0.next_u32() >> 5, self.0.next_u32() >> 6);
         (u64::from(high) << 26 | u64::from(low)) as f64 / (1u64 << 53) as f64
@@ -71,9 +72,13 @@ impl Draws {
     }
 
     /// How many times the next record is in the sample.
+    #[inline]
     pub fn copies(&mut self, sampling: Sampling) -> usize {
         match sampling {
-            Sampling::Between(low, high) => (low..high).contains(&self.uniform()).into(),
+            Sampling::Between(low, high) => {
+                let draw = self.uniform();
+                usize::from((low <= draw) & (draw < high))
+            }
             Sampling::WithReplacement(mean) => self.poisson(mean),
         }
     }

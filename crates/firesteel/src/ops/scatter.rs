@@ -7,11 +7,10 @@
 
 use firesteel_engine::{Result, TaskEnv};
 
-use super::approximate::mix;
 use super::buckets::for_each_bucket;
 use super::merge::{Order, merge};
 use super::table::KeyTable;
-use crate::batch::{HashKeys, MAX_ROWS, Pairs, Records};
+use crate::batch::{HashKeys, MAX_ROWS, Pairs, Records, mix};
 use crate::plan::Stream;
 use crate::spill::{LazyFile, Run, RunWriter};
 

@@ -6,7 +6,7 @@
 use firesteel_engine::Result;
 
 use crate::batch::HashKeys;
-use crate::processor::{AHEAD, equal_words, prefetch};
+use crate::processor::{ahead, equal_words, prefetch};
 
 const UNSEEN: u32 = u32::MAX;
 const SLOTS: usize = 8;
@@ -53,10 +53,7 @@ impl Index {
     fn guess(&self, hashes: &[u64], ids: &mut Vec<u32>) {
         let (buckets, mask) = (&self.buckets[..], self.wrap(usize::MAX));
         ids.extend(hashes.iter().enumerate().map(|(row, &hash)| {
-            prefetch(
-                buckets,
-                hashes.get(row + AHEAD).map_or(0, |&later| tag(later) as usize & mask),
-            );
+            prefetch(buckets, tag(ahead(hashes, row)) as usize & mask);
             buckets[tag(hash) as usize & mask].guess(tag(hash))
         }));
     }
@@ -155,7 +152,7 @@ impl<K: HashKeys> KeyTable<K> {
         let ids = &mut ids[start..];
         rows.sift(ids);
         for &row in &rows.guessed {
-            keys.prefetch(ids.get(row as usize + AHEAD).map_or(0, |&later| later as usize));
+            keys.prefetch(ahead(ids, row as usize) as usize);
             if !batch.equals(row as usize, keys, ids[row as usize] as usize)? {
                 let place = rows.unseen.partition_point(|&other| other < row);
                 rows.unseen.insert(place, row);

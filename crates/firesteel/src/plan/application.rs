@@ -1,8 +1,6 @@
 //! What all datasets of one context share, in either front.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
+use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -11,17 +9,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bytes::Bytes;
 use firesteel_engine::{
     Conf, Driver, Error, ErrorKind, JobProperties, Launcher, Node, Program, Result, ResultUse,
-    TaskEnv,
+    TaskEnv, text_variables,
 };
 use firesteel_monitor::Monitor;
 use parking_lot::Mutex;
-
-const TAGS: &str = "spark.job.tags";
-
-thread_local! {
-    /// This thread's local properties, for each application that it has set some in.
-    static PROPERTIES: RefCell<BTreeMap<u64, BTreeMap<String, String>>> = RefCell::default();
-}
 
 /// Work to do after the next job that computes a node.
 pub(crate) type FollowUp = (Node, Box<dyn FnMut(&Application) -> Result<()> + Send>);
@@ -148,72 +139,11 @@ impl Application {
             ["AWS_", "GOOGLE_", "AZURE_"].iter().any(|start| name.starts_with(start))
                 && !["FILE", "PATH", "CREDENTIALS", "ROLE"].iter().any(|word| name.contains(word))
         };
-        let as_text = |(name, value): (OsString, OsString)| {
-            Some((name.into_string().ok()?, value.into_string().ok()?))
-        };
-        let variables = std::env::vars_os().filter_map(as_text).filter(travels);
+        let variables = text_variables().filter(travels);
         let options: BTreeMap<_, _> =
             variables.chain(self.hadoop_settings.lock().clone()).collect();
         self.storage_options.lock().clone_from(&options);
         options
-    }
-
-    /// The local properties of this thread.
-    pub fn local_properties(&self) -> BTreeMap<String, String> {
-        PROPERTIES.with_borrow(|all| all.get(&self.number).cloned().unwrap_or_default())
-    }
-
-    /// Sets or removes a local property of this thread.
-    pub fn set_local_property(&self, name: &str, value: Option<&str>) {
-        PROPERTIES.with_borrow_mut(|all| {
-            let properties = all.entry(self.number).or_default();
-            match value {
-                Some(value) => properties.insert(name.to_owned(), value.to_owned()),
-                None => properties.remove(name),
-            };
-        });
-    }
-
-    /// Puts this thread's later jobs in a group, or in none.
-    pub(crate) fn set_job_group(&self, group: Option<&str>) {
-        self.set_local_property(JobProperties::GROUP, group);
-    }
-
-    /// The tags that this thread's jobs get.
-    pub fn job_tags(&self) -> BTreeSet<String> {
-        tags(&self.local_properties()).map(str::to_owned).collect()
-    }
-
-    /// Changes the tags that this thread's jobs get.
-    pub fn edit_job_tags(&self, edit: impl FnOnce(&mut BTreeSet<String>)) -> Result<()> {
-        let mut tags = self.job_tags();
-        edit(&mut tags);
-        if let Some(bad) = tags.iter().find(|tag| tag.is_empty() || tag.contains(',')) {
-            return Err(Error::new(
-                ErrorKind::InvalidArgument,
-                format!("`{bad}` cannot be a job tag"),
-            )
-            .hint("use a tag that is not empty and has no comma"));
-        }
-        let joined = Vec::from_iter(tags).join(",");
-        self.set_local_property(TAGS, Some(&*joined).filter(|joined| !joined.is_empty()));
-        Ok(())
-    }
-
-    /// Cancels the running jobs of a group.
-    pub fn cancel_job_group(&self, group: &str) {
-        self.driver
-            .cancel(|_, job| job.local.get(JobProperties::GROUP).is_some_and(|g| g == group));
-    }
-
-    /// Cancels the running jobs that have a tag.
-    pub fn cancel_jobs_with_tag(&self, tag: &str) {
-        self.driver.cancel(|_, job| tags(&job.local).any(|other| other == tag));
-    }
-
-    /// Cancels all running jobs.
-    pub fn cancel_all_jobs(&self) {
-        self.driver.cancel(|_, _| true);
     }
 
     pub(crate) fn job_properties(&self, results: ResultUse) -> JobProperties {
@@ -225,8 +155,4 @@ impl Application {
             environment: self.environment.lock().clone(),
         }
     }
-}
-
-fn tags(properties: &BTreeMap<String, String>) -> impl Iterator<Item = &str> {
-    properties.get(TAGS).into_iter().flat_map(|joined| joined.split(','))
 }

@@ -6,10 +6,12 @@
 
 mod application;
 mod dataset;
+mod debug_string;
 mod job;
 mod operator;
 mod partitioning;
 mod persistence;
+mod properties;
 mod stream;
 mod trail;
 

@@ -5,7 +5,7 @@
 
 use std::iter::Sum;
 
-use firesteel_engine::Result;
+use firesteel_engine::{Label, Result};
 
 use super::each::done;
 use super::{Items, Rdd};
@@ -92,7 +92,10 @@ impl<T: 'static> Rdd<T> {
         Add: Fn(S, &T) -> S + Closure,
     {
         must_travel!(Add);
-        Ok(self.partial_aggregates(zero.clone(), add).collect()?.into_iter().fold(zero, merge))
+        let label = label("aggregate");
+        let partials =
+            self.partial_aggregates(&label, zero.clone(), add).data.collect(&label, None)?;
+        Ok(partials.into_iter().fold(zero, merge))
     }
 
     /// Like [`aggregate`](Self::aggregate), but executors merge the partitions' results in up to
@@ -116,30 +119,27 @@ impl<T: 'static> Rdd<T> {
         Merge: Fn(S, S) -> S + Closure,
     {
         must_travel!(Add, Merge);
-        Ok(self.partial_aggregates(zero.clone(), add).tree_reduce(merge, depth)?.unwrap_or(zero))
+        let partials = self.partial_aggregates(&label("tree_aggregate"), zero.clone(), add);
+        Ok(partials.tree_reduce(merge, depth)?.unwrap_or(zero))
     }
 
     /// One record for each partition.
-    #[track_caller]
     pub(super) fn partial_aggregates<S: Record>(
         &self,
+        label: &Label,
         zero: S,
         add: impl Fn(S, &T) -> S + Closure,
     ) -> Rdd<S> {
         let zero = Captured::new(zero);
-        Rdd::new(self.data.map_streams(
-            &label("aggregate"),
-            Traits::NEW_KEYS,
-            move |mut input, split| {
-                let mut state = S::clone(&zero);
-                while let Some(batch) = input.lend(MAX_ROWS)? {
-                    state = input.blaming(batch.len(), |row| {
-                        Ok(batch.iter().fold(state, |state, record| done(add(state, record), row)))
-                    })?;
-                }
-                Ok(super::items::stream_of(split.task(), std::iter::once(state)))
-            },
-        ))
+        Rdd::new(self.data.map_streams(label, Traits::NEW_KEYS, move |mut input, split| {
+            let mut state = S::clone(&zero);
+            while let Some(batch) = input.lend(MAX_ROWS)? {
+                state = input.blaming(batch.len(), |row| {
+                    Ok(batch.iter().fold(state, |state, record| done(add(state, record), row)))
+                })?;
+            }
+            Ok(super::items::stream_of(split.task(), std::iter::once(state)))
+        }))
     }
 }
 

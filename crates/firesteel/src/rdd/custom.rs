@@ -32,7 +32,7 @@
 
 use std::marker::PhantomData;
 
-use firesteel_engine::{Error, ErrorKind, Mapping, RddId, Result};
+use firesteel_engine::{Error, ErrorKind, Label, Mapping, RddId, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -40,7 +40,6 @@ use super::fallible::task_error;
 use super::items::stream_of;
 use super::{Failure, Items, Rdd};
 use crate::plan::{Application, Blueprint, Dataset, Operator, Split, Stream};
-use firesteel_engine::Label;
 
 /// An RDD of your own. It is serialized to the executors, where [`compute`](Self::compute) runs.
 pub trait CustomRdd: Serialize + DeserializeOwned + Send + Sync + 'static {

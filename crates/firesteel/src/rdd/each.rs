@@ -4,6 +4,7 @@
 
 use firesteel_engine::Result;
 
+use crate::batch::Batch;
 use crate::plan::{Lent, Stream, Tracer};
 
 type Rows<T> = Stream<Vec<T>>;
@@ -41,23 +42,54 @@ pub(super) fn done<U>(result: U, row: &mut usize) -> U {
     result
 }
 
-pub(super) fn filter<T: 'static>(input: Rows<T>, test: impl Fn(&T) -> bool + 'static) -> Rows<T> {
+/// Converts whole batches, and of cached ones copies only what `shared` does.
+pub(super) fn convert<T: 'static, C: Batch>(
+    input: Rows<T>,
+    owned: impl Fn(Vec<T>) -> C + 'static,
+    shared: impl Fn(&[T]) -> C + 'static,
+) -> Stream<C> {
+    let trail = input.trail().clone();
+    input.derive(trail, move |input, want| {
+        Ok(input.lend(want)?.map(|batch| match batch {
+            Lent::Owned(batch) => owned(batch),
+            Lent::Shared { batch, .. } => shared(&batch),
+        }))
+    })
+}
+
+pub(super) fn filter<T: 'static>(
+    input: Rows<T>,
+    mut test: impl FnMut(&T) -> Result<bool> + 'static,
+) -> Rows<T> {
     let mut tracer = Tracer::new(input.trail());
     input.derive(tracer.trail(), move |input, want| {
         let first = input.next_row();
         let Some(batch) = input.lend(want)? else { return Ok(None) };
-        let kept: Vec<bool> = input.blaming(batch.len(), |row| {
-            Ok(batch.iter().map(|record| done(test(record), row)).collect())
+        let mut kept = vec![false; batch.len()];
+        input.blaming(batch.len(), |row| {
+            let mut each = batch.iter().zip(&mut kept);
+            each.try_for_each(|(record, kept)| {
+                test(record).map(|verdict| *kept = done(verdict, row))
+            })
         })?;
+        // Neither loop branches on a verdict, which is often as good as random.
+        let mut count = 0;
         let passing = match batch {
             Lent::Owned(mut batch) => {
-                let mut kept = kept.iter();
-                batch.retain(|_| kept.next() == Some(&true));
+                for (row, &is_kept) in kept.iter().enumerate() {
+                    batch.swap(count, row);
+                    count += usize::from(is_kept);
+                }
+                batch.truncate(count);
                 batch
             }
             Lent::Shared { batch, gather } => {
-                let rows = (0..).zip(&kept).filter(|(_, kept)| **kept).map(|(row, _)| row);
-                gather(&batch, &Vec::from_iter(rows))
+                let mut rows = vec![0; kept.len()];
+                for (row, &is_kept) in (0..).zip(&kept) {
+                    rows[count] = row;
+                    count += usize::from(is_kept);
+                }
+                gather(&batch, &rows[..count])
             }
         };
         tracer.note_kept(passing.len(), first, kept);

@@ -3,7 +3,7 @@
 use firesteel_engine::{Error, ErrorKind, Label, Result};
 
 use super::items::stream_of;
-use super::{Items, Rdd};
+use super::{Items, Rdd, each};
 use crate::plan::{Traits, label};
 use crate::ship::{Closure, must_travel};
 
@@ -45,7 +45,7 @@ impl<T: 'static> Rdd<T> {
         function: impl Fn(T) -> Result<U, Failure> + Closure,
     ) -> Rdd<U> {
         let convert = move |record| function(record).map(Some).map_err(task_error);
-        self.filter_map_as(label, Traits::NEW_KEYS, convert)
+        self.filter_map_as(label, convert)
     }
 
     /// Like [`filter`](Self::filter), but the first error fails the job.
@@ -58,8 +58,11 @@ impl<T: 'static> Rdd<T> {
     #[track_caller]
     pub fn try_filter<F: Fn(&T) -> Result<bool, Failure> + Closure>(&self, test: F) -> Self {
         must_travel!(F);
-        let judge = move |record| Ok(test(&record).map_err(task_error)?.then_some(record));
-        self.filter_map_as(&label("try_filter"), Traits::SAME_KEYS, judge)
+        Self::new(self.data.map_streams(
+            &label("try_filter"),
+            Traits::SAME_KEYS,
+            move |input, _| Ok(each::filter(input, move |record| test(record).map_err(task_error))),
+        ))
     }
 
     /// Like [`flat_map`](Self::flat_map), but the first error fails the job.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Record;
 use crate::ops::{Aggregator, Fold};
 use crate::plan::Split;
-use crate::processor::{AHEAD, prefetch};
+use crate::processor::{ahead, prefetch};
 use crate::ship::{Closure, Function};
 
 /// Makes a key's state of its first value with `Start`, and adds each later one with `Add`.
@@ -56,7 +56,7 @@ where
         self.states.resize_with(keys.max(self.states.len()), || None);
         let states = &mut self.states[..];
         for (row, (value, &id)) in values.into_iter().zip(ids).enumerate() {
-            prefetch(states, ids.get(row + AHEAD).map_or(0, |&later| later as usize));
+            prefetch(states, ahead(ids, row) as usize);
             let state = &mut states[id as usize];
             *state = Some(match state.take() {
                 Some(state) => (self.add)(state, value),

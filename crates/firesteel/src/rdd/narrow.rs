@@ -17,14 +17,26 @@ impl<T: 'static> Rdd<T> {
         )
     }
 
+    /// A part of each record, which is moved out of it, or copied out of the cache.
+    fn part_as<U: 'static>(
+        &self,
+        label: &Label,
+        take: impl Fn(T) -> U + Closure,
+        copy: impl Fn(&T) -> U + Closure,
+    ) -> Rdd<U> {
+        Rdd::new(self.data.map_streams(label, Traits::NEW_KEYS, move |input, _| {
+            let owned = move |batch: Vec<T>| batch.into_iter().map(&take).collect();
+            Ok(each::convert(input, owned, move |batch| batch.iter().map(&copy).collect()))
+        }))
+    }
+
     pub(super) fn filter_map_as<U: 'static>(
         &self,
         label: &Label,
-        traits: Traits,
         function: impl Fn(T) -> Result<Option<U>> + Closure,
     ) -> Rdd<U> {
         let run = move |input, _: &_| Ok(each::try_filter_map(input, function));
-        Rdd::new(self.data.map_streams(label, traits, run))
+        Rdd::new(self.data.map_streams(label, Traits::NEW_KEYS, run))
     }
 
     pub(super) fn flat_map_as<I, F>(
@@ -83,9 +95,7 @@ impl<T: 'static> Rdd<T> {
     #[track_caller]
     pub fn filter_map<U: 'static, F: Fn(T) -> Option<U> + Closure>(&self, function: F) -> Rdd<U> {
         must_travel!(F);
-        self.filter_map_as(&label("filter_map"), Traits::NEW_KEYS, move |record| {
-            Ok(function(record))
-        })
+        self.filter_map_as(&label("filter_map"), move |record| Ok(function(record)))
     }
 
     /// Keeps the records that pass a test. Of a cached RDD, only those are cloned.
@@ -99,7 +109,7 @@ impl<T: 'static> Rdd<T> {
     pub fn filter<F: Fn(&T) -> bool + Closure>(&self, test: F) -> Self {
         must_travel!(F);
         Self::new(self.data.map_streams(&label("filter"), Traits::SAME_KEYS, move |input, _| {
-            Ok(each::filter(input, test))
+            Ok(each::filter(input, move |record| Ok(test(record))))
         }))
     }
 
@@ -170,8 +180,11 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
     /// # Ok::<(), firesteel::Error>(())
     /// ```
     #[track_caller]
-    pub fn keys(&self) -> Rdd<K> {
-        self.map_as(&label("keys"), Traits::NEW_KEYS, |(key, _)| key)
+    pub fn keys(&self) -> Rdd<K>
+    where
+        K: Clone,
+    {
+        self.part_as(&label("keys"), |(key, _)| key, |(key, _)| key.clone())
     }
 
     /// The second of each pair.
@@ -182,8 +195,11 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
     /// # Ok::<(), firesteel::Error>(())
     /// ```
     #[track_caller]
-    pub fn values(&self) -> Rdd<V> {
-        self.map_as(&label("values"), Traits::NEW_KEYS, |(_, value)| value)
+    pub fn values(&self) -> Rdd<V>
+    where
+        V: Clone,
+    {
+        self.part_as(&label("values"), |(_, value)| value, |(_, value)| value.clone())
     }
 
     /// Applies a function to each value. Keys stay in their partitions, and are known to.
@@ -218,7 +234,7 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
     {
         must_travel!(F);
         self.flat_map_as(&label("flat_map_values"), Traits::SAME_KEYS, move |(key, value)| {
-            std::iter::repeat(key).zip(function(value))
+            function(value).into_iter().map(move |item| (key.clone(), item))
         })
     }
 }

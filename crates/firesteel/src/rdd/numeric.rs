@@ -107,9 +107,9 @@ impl<T: 'static> Rdd<T> {
         confidence: f64,
         value: impl Fn(&T) -> f64 + Closure,
     ) -> Result<Partial> {
-        let totals = self
-            .partial_aggregates((0.0, 0.0), move |(count, sum), x| (count + 1.0, sum + value(x)));
-        totals.data.partial(&label("approximate"), timeout, confidence)
+        let label = label("approximate");
+        let add = move |(count, sum), record: &T| (count + 1.0, sum + value(record));
+        self.partial_aggregates(&label, (0.0, 0.0), add).data.partial(&label, timeout, confidence)
     }
 
     /// The number of records, estimated from the partitions that finish within `timeout`.

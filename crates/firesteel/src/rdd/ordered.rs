@@ -160,7 +160,7 @@ impl<T: Record + Ord> Rdd<T> {
     /// ```
     #[track_caller]
     pub fn min(&self) -> Result<Option<T>> {
-        self.extreme(|best, record| record < best)
+        self.extreme(&label("min"), |best, record| record < best)
     }
 
     /// The greatest record, if there is any.
@@ -172,17 +172,21 @@ impl<T: Record + Ord> Rdd<T> {
     /// ```
     #[track_caller]
     pub fn max(&self) -> Result<Option<T>> {
-        self.extreme(|best, record| record >= best)
+        self.extreme(&label("max"), |best, record| record >= best)
     }
 
     /// It clones only the records that take the lead.
-    #[track_caller]
-    fn extreme(&self, is_beaten: impl Fn(&T, &T) -> bool + Closure) -> Result<Option<T>> {
+    fn extreme(
+        &self,
+        label: &Label,
+        is_beaten: impl Fn(&T, &T) -> bool + Closure,
+    ) -> Result<Option<T>> {
         let pick = move |best: Option<T>, record: &T| match best {
             Some(best) if !is_beaten(&best, record) => Some(best),
             _ => Some(record.clone()),
         };
-        let partials = self.partial_aggregates(None, pick.clone()).collect()?;
+        let partials =
+            self.partial_aggregates(label, None, pick.clone()).data.collect(label, None)?;
         Ok(partials.iter().flatten().fold(None, pick))
     }
 }

@@ -1,15 +1,16 @@
 //! Transformations of whole partitions, and of how records are spread over them.
 
 use std::fmt::Display;
+use std::io::Write;
 
-use firesteel_engine::{Label, Result};
+use firesteel_engine::{Error, ErrorKind, Label, Result};
 
 use super::fallible::task_error;
 use super::items::stream_of;
 use super::{Failure, Items, Rdd};
 use crate::batch::{Pairs, Record};
-use crate::ops::PipeCommand;
-use crate::plan::{Dataset, Traits, label, partition_count};
+use crate::ops::{PipeCommand, end_line};
+use crate::plan::{Dataset, Stream, Traits, label, partition_count};
 use crate::ship::{Captured, Closure, must_travel};
 use crate::{BarrierContext, TaskContext, Text};
 
@@ -108,7 +109,9 @@ impl<T: 'static> Rdd<T> {
     /// ```
     #[track_caller]
     pub fn glom(&self) -> Rdd<Vec<T>> {
-        self.map_partitions_as(&label("glom"), Traits::NEW_KEYS, |_, items| [items.collect()])
+        Rdd::new(self.data.map_streams(&label("glom"), Traits::NEW_KEYS, |input, split| {
+            Ok(Stream::of(split.task(), std::iter::once_with(|| Ok(vec![input.concat()?]))))
+        }))
     }
 
     /// The records of this RDD and then those of `other`.
@@ -180,11 +183,18 @@ impl<T: 'static> Rdd<T> {
     where
         T: Display,
     {
-        let (label, words) = (label("pipe"), command.into_iter().map(Into::into).collect());
-        let lines = self.map_as(&label, Traits::NEW_KEYS, |record| Text::from(record.to_string()));
-        Rdd::new(
-            lines.data.pipe(&label, PipeCommand { words, environment: None, check_status: true }),
-        )
+        let words = command.into_iter().map(Into::into).collect();
+        let command = PipeCommand { words, environment: None, check_status: true };
+        Rdd::new(self.data.pipe(&label("pipe"), command, |records| {
+            let mut lines = Vec::new();
+            for record in records {
+                let start = lines.len();
+                write!(lines, "{record}")
+                    .map_err(|error| Error::new(ErrorKind::Function, error))?;
+                end_line(&mut lines, start);
+            }
+            Ok(lines)
+        }))
     }
 }
 

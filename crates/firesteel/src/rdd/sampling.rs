@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use firesteel_engine::{Error, ErrorKind, Label, Result};
 
-use super::Rdd;
+use super::{Rdd, each};
 use crate::batch::{Key, Record};
 use crate::ops::{Draws, Sampling, take_sample};
 use crate::plan::{Traits, label};
@@ -14,13 +14,20 @@ impl<T: Clone + 'static> Rdd<T> {
     fn sample_by(
         &self,
         label: &Label,
-        seed: i128,
+        (seed, with_replacement): (i128, bool),
         choose: impl Fn(&T) -> Result<Sampling> + Closure,
     ) -> Self {
-        let seed = Captured::new(seed);
+        let options = Captured::new((seed, with_replacement));
         Self::new(self.data.map_streams(label, Traits::SAME_KEYS, move |input, split| {
-            let mut draws = Draws::for_partition(*seed, split.partition());
-            Ok(super::each::flat_map_ref(input, move |record, kept| {
+            let (seed, with_replacement) = *options;
+            let mut draws = Draws::for_partition(seed, split.partition());
+            if !with_replacement {
+                return Ok(each::filter(
+                    input,
+                    move |record| Ok(draws.copies(choose(record)?) > 0),
+                ));
+            }
+            Ok(each::flat_map_ref(input, move |record, kept| {
                 kept.extend(std::iter::repeat_n(record, draws.copies(choose(record)?)).cloned());
                 Ok(())
             }))
@@ -28,8 +35,9 @@ impl<T: Clone + 'static> Rdd<T> {
     }
 
     fn sample_as(&self, label: &Label, seed: i128, sampling: Sampling) -> Self {
+        let with_replacement = matches!(sampling, Sampling::WithReplacement(_));
         let sampling = Captured::new(sampling);
-        self.sample_by(label, seed, move |_| Ok(*sampling))
+        self.sample_by(label, (seed, with_replacement), move |_| Ok(*sampling))
     }
 
     /// Keeps each record with the probability `fraction`, or with replacement that often on average.
@@ -105,7 +113,7 @@ impl<K: Key, V: Clone + 'static> Rdd<(K, V)> {
             );
             let missing =
                 || Error::new(ErrorKind::InvalidArgument, "a key has no fraction to sample by");
-            Ok(self.sample_by(&label, seed.into(), move |(key, _)| {
+            Ok(self.sample_by(&label, (seed.into(), with_replacement), move |(key, _)| {
                 by_key.get(key).copied().ok_or_else(missing)
             }))
         })

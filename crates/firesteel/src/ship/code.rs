@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use firesteel_engine::{Error, ErrorKind, IoContext, Result};
+use firesteel_engine::{Error, ErrorKind, IoContext, Result, checksum};
 use serde::{Deserialize, Serialize};
 
 const GNU_BUILD_ID: usize = 3;
@@ -73,14 +73,9 @@ fn find_build_id(mut notes: &[u8]) -> Option<Vec<u8>> {
 
 /// Our version, and the linker's build id or else a hash of the whole file.
 pub fn build() -> Result<String> {
-    let hash_file = || {
-        let mut hasher = blake3::Hasher::new();
-        hasher.update_reader(std::fs::File::open(&IMAGE.path)?)?;
-        Ok::<_, std::io::Error>(hasher.finalize().as_bytes().to_vec())
-    };
-    let id = IMAGE.build_id.clone().map_or_else(hash_file, Ok);
-    let id = blake3::hash(&id.cannot(|| format!("read {}", IMAGE.path.display()))?).to_hex();
-    Ok(format!("firesteel {} (build {})", env!("CARGO_PKG_VERSION"), &id[..24]))
+    let bytes = IMAGE.build_id.clone().map_or_else(|| std::fs::read(&IMAGE.path), Ok);
+    let id = checksum(&bytes.cannot(|| format!("read {}", IMAGE.path.display()))?);
+    Ok(format!("firesteel {} (build {id:016x})", env!("CARGO_PKG_VERSION")))
 }
 
 /// A function pointer of type `F` that means the same in every process of this build.

@@ -13,8 +13,9 @@ use serde::{Deserialize, Serialize};
 use crate::allocator::thread_net_bytes;
 use crate::batch::Records;
 use crate::ops::{FrameWriter, read_frames};
-use crate::plan::{Checkpoint, StorageLevel};
-use crate::plan::{Dataset, Lent, Operator, Source, Split, Stream, operator_recipe};
+use crate::plan::{
+    Checkpoint, Dataset, Lent, Operator, Source, Split, StorageLevel, Stream, operator_recipe,
+};
 
 /// A partition as live batches, which readers borrow.
 struct Live<B>(Vec<Arc<B>>);

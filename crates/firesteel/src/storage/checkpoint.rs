@@ -18,8 +18,10 @@ use crate::files::{
     visible_entries, write_objects,
 };
 use crate::ops::random_seed;
-use crate::plan::{Application, Dataset, Operator, Planned, Sink, Split, Stream, operator_recipe};
-use crate::plan::{Checkpoint, StorageLevel};
+use crate::plan::{
+    Application, Checkpoint, Dataset, Operator, Planned, Sink, Split, StorageLevel, Stream,
+    operator_recipe,
+};
 
 /// Each generation has a folder of its own, which no task from before its rollback writes to.
 fn folder_of(first: &Path, generation: Generation) -> PathBuf {

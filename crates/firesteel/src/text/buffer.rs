@@ -71,7 +71,7 @@ impl Clone for Buffer {
     #[inline]
     fn clone(&self) -> Self {
         if STOCKED.get() == Some(self.0) && IN_STOCK.get() > 1 {
-            IN_STOCK.set(IN_STOCK.get() - 1);
+            IN_STOCK.with(|count| count.set(count.get() - 1));
         } else {
             // 64 bits cannot overflow by ones, and a buffer is stocked once.
             self.header().references.fetch_add(1, Ordering::Relaxed);
@@ -84,7 +84,7 @@ impl Drop for Buffer {
     #[inline]
     fn drop(&mut self) {
         if STOCKED.get() == Some(self.0) {
-            IN_STOCK.set(IN_STOCK.get() + 1);
+            IN_STOCK.with(|count| count.set(count.get() + 1));
         } else {
             // SAFETY: this value has one reference, and is not used again.
             unsafe { release(self.0, 1) }

@@ -90,3 +90,21 @@ fn a_pipe_moves_more_than_its_buffers_hold_and_may_stop_reading() {
     assert_eq!(numbers.pipe(["head", "-n1"]).collect().unwrap(), ["0", "150000"]);
     assert_eq!(numbers.pipe(["yes"]).take(2).unwrap(), ["y", "y"]);
 }
+
+#[test]
+fn threads_that_a_task_starts_add_to_its_accumulators_too() {
+    on_both_masters(|sc| {
+        let total = sc.accumulator::<i64>();
+        let add_on_three_threads = capture!(
+            [total] | n | {
+                std::thread::scope(|scope| {
+                    scope.spawn(|| total.add(n));
+                    scope.spawn(|| total.add(10 * n));
+                    total.add(100 * n);
+                });
+            }
+        );
+        sc.range(0..5, 2).for_each(add_on_three_threads).unwrap();
+        assert_eq!(total.value(), 1110);
+    });
+}

@@ -1,3 +1,6 @@
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use firesteel::status::Event;
 use firesteel::{Accumulator, Context, Rdd, StorageLevel, capture};
 
 use crate::{CLUSTER, context, on_both_masters, stages};
@@ -45,16 +48,16 @@ fn tasks_run_where_their_cached_partitions_are() {
 
 #[test]
 fn borrowing_operators_do_not_clone_cached_records() {
-    static CLONES: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
+    static CLONES: AtomicUsize = AtomicUsize::new(0);
     #[derive(serde::Serialize, serde::Deserialize)]
     struct Row(i64);
     impl Clone for Row {
         fn clone(&self) -> Self {
-            CLONES.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+            CLONES.fetch_add(1, Ordering::Relaxed);
             Self(self.0)
         }
     }
-    let clones = || CLONES.swap(0, std::sync::atomic::Ordering::Relaxed);
+    let clones = || CLONES.swap(0, Ordering::Relaxed);
 
     let rows = context("local[2]").range(0..5000, 2).map(Row).cache();
     rows.count().unwrap();
@@ -65,6 +68,44 @@ fn borrowing_operators_do_not_clone_cached_records() {
     assert_eq!(rows.aggregate(0, |most, row| row.0.max(most), i64::max).unwrap(), 4999);
     assert_eq!(rows.filter(|row| row.0 < 7).count().unwrap(), 7);
     assert_eq!(clones(), 7);
+
+    let pairs = rows.map_ref(|row| (Row(row.0), Row(-row.0))).cache();
+    pairs.count().unwrap();
+    clones();
+    assert_eq!(pairs.keys().map(|key| key.0).max().unwrap(), Some(4999));
+    assert_eq!(pairs.values().map(|value| value.0).min().unwrap(), Some(-4999));
+    assert_eq!(clones(), 10_000);
+}
+
+#[test]
+fn a_cached_input_is_numbered_from_the_cache() {
+    on_both_masters(|sc| {
+        let ((numbers, computed), events) = (counted(sc), sc.events());
+        let numbered = numbers.cache().zip_with_index().collect().unwrap();
+        assert_eq!(numbered, Vec::from_iter((0..3000).zip(0..)));
+        assert_eq!(computed.value(), 3000);
+        let shuffled = events.try_iter().map(|event| match event {
+            Event::TaskEnded { metrics, .. } => metrics.shuffle_read_bytes,
+            _ => 0,
+        });
+        assert!(shuffled.sum::<u64>() < 100);
+    });
+}
+
+#[test]
+fn numbering_fails_if_a_partition_leaves_the_cache_and_changes_its_length() {
+    static LENGTH: AtomicUsize = AtomicUsize::new(0);
+    let sc = context("local[2]");
+    for later in [4, 6] {
+        LENGTH.store(5, Ordering::Relaxed);
+        let rows = sc.range(0..2, 2).flat_map(|_| 0..LENGTH.load(Ordering::Relaxed)).cache();
+        let numbered = rows.zip_with_index();
+        assert_eq!(numbered.count().unwrap(), 10);
+        rows.unpersist();
+        assert_eq!(numbered.values().sum().unwrap(), 45);
+        LENGTH.store(later, Ordering::Relaxed);
+        assert!(numbered.count().unwrap_err().message().contains("has another length now"));
+    }
 }
 
 #[test]

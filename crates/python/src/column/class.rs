@@ -11,6 +11,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::PyTuple;
 
 use super::reader::{Reader, damaged, write_count, write_counted};
+use crate::unpickle::unpickle;
 
 pub(crate) struct Class {
     /// With spaces between them.
@@ -107,11 +108,6 @@ pub(super) fn define(py: Python<'_>, definitions: &[Arc<[u8]>]) -> PyResult<()> 
     definitions.iter().try_for_each(|class| {
         DEFINE.import(py, "firesteel._pickling", "define_class")?.call1((&**class,)).map(drop)
     })
-}
-
-pub(super) fn unpickle<'py>(py: Python<'py>, pickle: &[u8]) -> PyResult<Bound<'py, PyAny>> {
-    static LOADS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    LOADS.import(py, "pickle", "loads")?.call1((pickle,))
 }
 
 pub(super) fn write_definitions(definitions: &[Arc<[u8]>], out: &mut Vec<u8>) {

@@ -2,7 +2,7 @@
 //!
 //! Pickle files hold this format: see `docs/formats.md` before changing it.
 
-use firesteel::front::Batch;
+use firesteel::front::{Batch, prefetch_strings};
 use firesteel::{Result, Text};
 
 use super::class::{read_definitions, write_definitions};
@@ -43,6 +43,7 @@ fn encode_level(column: &Column, rows: &[u32], out: &mut Vec<u8>) -> Result<()> 
         }
         Column::Strs(strs) => {
             out.push(STRS);
+            prefetch_strings(strs, rows);
             write_ints(picked().map(|row| strs[row].len() as i64), out);
             picked().for_each(|row| out.extend_from_slice(strs[row].as_bytes()));
         }

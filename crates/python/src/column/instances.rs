@@ -8,8 +8,8 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
-use super::class::unpickle;
 use super::is_immutable;
+use crate::unpickle::unpickle;
 
 /// A class, and the names of an instance's attributes.
 pub(super) struct Layout {

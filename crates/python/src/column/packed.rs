@@ -16,13 +16,14 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
-use super::class::{define, instance, unpickle};
+use super::class::{define, instance};
 use super::convert::{MAX_DEPTH, as_int, as_str};
 use super::instances::{Layout, attributes};
 use super::reader::{Reader, damaged, write_count, write_counted};
 use super::{Column, Ends};
 use crate::errors::OrRaise;
 use crate::raw::{self, Memory};
+use crate::unpickle::unpickle;
 
 pub(super) const NONE: u8 = 0;
 pub(super) const FALSE: u8 = 1;
@@ -233,14 +234,13 @@ impl Packed {
     }
 
     fn layout(&self, py: Python<'_>, pickle: &[u8]) -> PyResult<Arc<Layout>> {
-        let last = self.read.lock().clone();
-        last.filter(|last| last.pickle.as_deref() == Some(pickle)).map_or_else(
-            || {
-                let layout = Arc::new(Layout::load(py, pickle)?);
-                Ok(self.read.lock().insert(layout).clone())
-            },
-            Ok,
-        )
+        if let Some(last) = &*self.read.lock()
+            && last.pickle.as_deref() == Some(pickle)
+        {
+            return Ok(last.clone());
+        }
+        let layout = Arc::new(Layout::load(py, pickle)?);
+        Ok(self.read.lock().insert(layout).clone())
     }
 
     fn write_array(&mut self, value: &Bound<'_, PyAny>) -> Option<()> {

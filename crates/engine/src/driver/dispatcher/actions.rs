@@ -57,6 +57,7 @@ impl Dispatcher {
                     let outcome = scheduler::TaskOutcome::Failed;
                     return Some((scheduler::Event::TaskEnded { task: task.id, outcome }, None));
                 };
+                stage.places.iter_mut().for_each(|all| _ = all.insert(task.partition, executor));
                 if let Some(binary) = stage.introduce(executor) {
                     self.send(executor, binary);
                 }

@@ -24,8 +24,8 @@ use crate::claim::Chore;
 use crate::protocol::{Hello, JobProperties, ResultUse, ToExecutor};
 use crate::settings::Settings;
 use crate::{
-    Error, ErrorKind, Event, ExecutorId, Exit, Generation, Graph, JobId, Lineage, Node, Observer,
-    RddId, Recipe, Result, StageId, log,
+    Cause, Error, ErrorKind, Event, ExecutorId, Exit, Generation, Graph, JobId, Lineage, Node,
+    Observer, RddId, Recipe, Result, StageId, log,
 };
 
 struct ActiveJob {
@@ -46,8 +46,8 @@ pub(super) struct Dispatcher {
     jobs: BTreeMap<JobId, ActiveJob>,
     stages: HashMap<StageId, ActiveStage>,
     ledger: Ledger,
-    /// The host and the slots of each live executor.
-    hosts: HashMap<ExecutorId, (String, u32)>,
+    /// What each live executor has said of itself.
+    hosts: HashMap<ExecutorId, Hello>,
     /// Those of the latest stages, for errors.
     stage_names: BTreeMap<StageId, String>,
     observer: Observer,
@@ -96,12 +96,12 @@ impl Dispatcher {
         self.tell_remote_executors(&ToExecutor::PeerJoined(executor, block_server));
         self.backends.insert(executor, backend);
         log!(INFO, "executor {executor} has joined from {} with {slots} slots", hello.host);
-        self.hosts.insert(executor, (hello.host.clone(), slots));
+        self.hosts.insert(executor, hello.clone());
         self.emit(Event::ExecutorJoined { executor, host: hello.host.clone(), slots, memory });
         self.handle(scheduler::Event::ExecutorJoined { executor, slots });
     }
 
-    pub(super) fn lose(&mut self, executor: ExecutorId, Exit { reason, is_crash }: &Exit) {
+    pub(super) fn lose(&mut self, executor: ExecutorId, Exit { reason, cause }: &Exit) {
         let Some(backend) = self.backends.remove(&executor) else { return };
         backend.stop();
         self.blocks.remove_peer(executor);
@@ -113,13 +113,13 @@ impl Dispatcher {
         let error =
             Error::new(ErrorKind::ProcessLost, format!("executor {executor} was lost: {reason}"))
                 .hint("look for a crash in native code, a call to exit, or the OOM killer");
-        let loss = if *is_crash { Loss::Crashed } else { Loss::External };
+        let loss = if *cause == Cause::Outside { Loss::External } else { Loss::Crashed };
         let occasion = Occasion { lost: Some((executor, (error, place))), ..Occasion::default() };
         self.handle_on(scheduler::Event::ExecutorLost(executor, loss), occasion);
     }
 
     pub(super) fn slots(&self) -> u32 {
-        self.hosts.values().map(|(_, slots)| slots).sum()
+        self.hosts.values().map(|hello| hello.slots).sum()
     }
 
     pub(super) fn note_obstacle(&mut self, obstacle: Option<String>) {
@@ -238,7 +238,7 @@ impl Dispatcher {
     /// Words such as ` on node7`, if executors are on other hosts.
     fn whereabouts(&self, executor: ExecutorId) -> String {
         let host = self.hosts.get(&executor).filter(|_| self.settings.is_on_cluster);
-        host.map_or(String::new(), |(host, _)| format!(" on {host}"))
+        host.map_or(String::new(), |hello| format!(" on {}", hello.host))
     }
 
     fn emit(&mut self, event: Event) {

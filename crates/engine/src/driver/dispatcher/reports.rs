@@ -9,7 +9,7 @@ use crate::driver::backend::Listener;
 use crate::driver::barrier::Barrier;
 use crate::driver::failures::operator_name;
 use crate::driver::inbox::Payload;
-use crate::protocol::{DRIVER, TaskOutput, TaskReport, ToDriver, ToExecutor};
+use crate::protocol::{DRIVER, Hello, TaskOutput, TaskReport, ToDriver, ToExecutor};
 use crate::{Claim, Error, ErrorKind, Event, ExecutorId, Note, ResultRoute, Task, log, printable};
 
 impl Listener for Dispatcher {
@@ -38,6 +38,14 @@ impl Listener for Dispatcher {
                     let job = self.stages.get(&task.stage).map(|stage| stage.job);
                     self.ledger.record((rdd, partition), job, updates);
                 }
+            }
+            ToDriver::Locate(task) => {
+                let places = self.stages.get(&task.stage).and_then(|stage| stage.places.as_ref());
+                let address =
+                    |place| self.hosts.get(place).map(Hello::address).unwrap_or_default().into();
+                let addresses =
+                    places.into_iter().flat_map(|all| all.values()).map(address).collect();
+                self.send(executor, ToExecutor::Gathered(task.id, addresses));
             }
             ToDriver::AllGather(task, message) => {
                 self.update_barrier(task, |barrier| barrier.arrive(task, executor, message));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use firesteel_engine::{Error, ErrorKind, Result};
+use firesteel_engine::{Error, ErrorKind, Result, text_variables};
 use object_store::RetryConfig;
 use object_store::aws::AmazonS3Builder;
 use object_store::azure::MicrosoftAzureBuilder;
@@ -48,10 +48,8 @@ pub(super) fn connect(scheme: &str, bucket: &str, options: &Options) -> Result<A
         return Err(invalid("a bucket's name cannot hold a password or a port")
             .hint("give credentials and the endpoint in variables or settings"));
     }
-    let own = std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let variables: Options =
-        own.chain(options.clone()).filter(|(_, value)| !value.is_empty()).collect();
+        text_variables().chain(options.clone()).filter(|(_, value)| !value.is_empty()).collect();
     let (url, retry) = (
         format!("{scheme}://{bucket}"),
         RetryConfig { retry_timeout: RETRY_TIME, ..RetryConfig::default() },

@@ -3,8 +3,7 @@
 
 use firesteel_engine::Result;
 
-use crate::batch::{Pairs, Records};
-use crate::ops::approximate::mix;
+use crate::batch::{Pairs, Records, mix};
 
 /// With this many keys from each range, ranges differ in size by about 5%.
 const KEYS_PER_REDUCER: usize = 600;
