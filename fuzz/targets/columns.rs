@@ -10,6 +10,8 @@ mod errors;
 mod limit;
 #[path = "../../crates/python/src/raw.rs"]
 mod raw;
+#[path = "../../crates/python/src/unpickle.rs"]
+mod unpickle;
 
 use column::Column;
 use firesteel::front::{Batch, Records};

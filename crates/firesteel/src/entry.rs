@@ -30,7 +30,8 @@ unsafe extern "C" {
 // SAFETY: the loader calls each entry of this section as a `Constructor`. This one needs nothing
 // that Rust's own start-up provides but the `SIGPIPE` setting: under glibc the standard library has
 // taken the command line by now.
-#[unsafe(link_section = ".init_array")]
+// Miri would call it with no arguments.
+#[cfg_attr(not(miri), unsafe(link_section = ".init_array"))]
 #[used]
 static BEFORE_MAIN: Constructor = before_main;
 

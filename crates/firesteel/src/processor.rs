@@ -51,3 +51,13 @@ pub(crate) fn equal_words(words: &[u32; 8], wanted: u32) -> u32 {
     #[cfg(not(target_arch = "x86_64"))]
     (0..8).fold(0, |bits, lane| bits | u32::from(words[lane] == wanted) << lane)
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_lane_has_its_own_bit() {
+        let bytes = std::array::from_fn(|lane| if lane % 5 == 0 { 0x80 } else { 0x7f });
+        assert_eq!(super::top_bits(bytes), 0b1000_0100_0010_0001);
+        assert_eq!(super::equal_words(&[7, 0, 7 << 8, 7, u32::MAX, 0, 0, 7], 7), 0b1000_1001);
+    }
+}

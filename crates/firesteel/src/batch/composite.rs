@@ -38,8 +38,8 @@ impl<K: Records, V: Records> Records for Pairs<K, V> {
     }
 
     fn encode(&self, rows: &[u32], out: &mut Vec<u8>) -> Result<()> {
-        self.keys.encode(rows, out)?;
-        self.values.encode(rows, out)
+        self.keys.encode_side(rows, out)?;
+        self.values.encode_side(rows, out)
     }
 
     fn describe(&self, row: usize) -> Option<String> {
@@ -47,7 +47,7 @@ impl<K: Records, V: Records> Records for Pairs<K, V> {
     }
 
     fn decode(input: &mut &[u8]) -> Result<Self> {
-        let (keys, values) = (K::decode(input)?, V::decode(input)?);
+        let (keys, values) = (K::decode_side(input)?, V::decode_side(input)?);
         match keys.len() == values.len() {
             true => Ok(Self { keys, values }),
             false => {

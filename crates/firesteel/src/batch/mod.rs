@@ -6,6 +6,7 @@
 
 mod composite;
 mod hash;
+mod integers;
 mod pace;
 mod vec;
 
@@ -17,6 +18,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::composite::{Optional, Pairs};
 pub use self::hash::{mix, table_hash};
+pub use self::integers::{read_integers, write_integers};
 pub(crate) use self::pace::Pace;
 pub use self::vec::prefetch_strings;
 
@@ -99,6 +101,17 @@ pub trait Records: Batch + Send + Sync {
 
     /// Reads a frame off the front of `input`.
     fn decode(input: &mut &[u8]) -> Result<Self>;
+
+    /// Like [`encode`](Self::encode), as one side of some pairs. No stored file holds those, so the
+    /// frame need not describe itself.
+    fn encode_side(&self, rows: &[u32], out: &mut Vec<u8>) -> Result<()> {
+        self.encode(rows, out)
+    }
+
+    /// Reads such a frame off the front of `input`.
+    fn decode_side(input: &mut &[u8]) -> Result<Self> {
+        Self::decode(input)
+    }
 
     /// A row as one short line, for an error or a report.
     fn describe(&self, _row: usize) -> Option<String> {

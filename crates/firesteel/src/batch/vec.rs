@@ -2,10 +2,12 @@
 
 use std::any::Any;
 
-use firesteel_engine::{Result, printable};
+use firesteel_engine::{Error, ErrorKind, Result, printable};
 
 use super::hash::{stable_hash, table_hash};
-use super::{Batch, HashKeys, Key, MAX_SHOWN, Record, Records, SortKeys};
+use super::{
+    Batch, HashKeys, Key, MAX_SHOWN, Record, Records, SortKeys, read_integers, write_integers,
+};
 use crate::processor::prefetch;
 use crate::{Text, codec};
 
@@ -29,6 +31,24 @@ impl<T: 'static> Batch for Vec<T> {
     }
 }
 
+/// The types that are most often keys and counts. A column of them skips serde.
+macro_rules! each_integer {
+    ($apply:ident) => {
+        $apply!(i32);
+        $apply!(u32);
+        $apply!(i64);
+        $apply!(u64);
+        $apply!(usize);
+    };
+}
+
+fn read_counted(input: &mut &[u8]) -> Result<Vec<i64>> {
+    let count =
+        input.split_off(..4).and_then(|bytes| bytes.try_into().ok()).map(u32::from_le_bytes);
+    let integers = count.and_then(|count| read_integers(input, count as usize));
+    integers.ok_or_else(|| Error::new(ErrorKind::InvalidData, "a frame of integers is damaged"))
+}
+
 impl<T: Record> Records for Vec<T> {
     fn gather(&self, rows: &[u32]) -> Self {
         rows.iter().map(|&row| self[row as usize].clone()).collect()
@@ -50,6 +70,34 @@ impl<T: Record> Records for Vec<T> {
 
     fn decode(input: &mut &[u8]) -> Result<Self> {
         codec::decode_frame(input)
+    }
+
+    fn encode_side(&self, rows: &[u32], out: &mut Vec<u8>) -> Result<()> {
+        macro_rules! as_integers {
+            ($type:ty) => {
+                if let Some(all) = (self as &dyn Any).downcast_ref::<Vec<$type>>() {
+                    out.extend((rows.len() as u32).to_le_bytes());
+                    write_integers(rows.iter().map(|&row| all[row as usize] as i64), out);
+                    return Ok(());
+                }
+            };
+        }
+        each_integer!(as_integers);
+        self.encode(rows, out)
+    }
+
+    fn decode_side(input: &mut &[u8]) -> Result<Self> {
+        let mut batch = Self::new();
+        macro_rules! as_integers {
+            ($type:ty) => {
+                if let Some(all) = (&mut batch as &mut dyn Any).downcast_mut::<Vec<$type>>() {
+                    *all = read_counted(input)?.into_iter().map(|int| int as $type).collect();
+                    return Ok(batch);
+                }
+            };
+        }
+        each_integer!(as_integers);
+        Self::decode(input)
     }
 
     fn describe(&self, row: usize) -> Option<String> {

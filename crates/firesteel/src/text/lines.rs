@@ -30,3 +30,28 @@ impl LineCutter {
         lines
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::LineCutter;
+
+    /// It is small enough for Miri, which finds a miscounted reference.
+    #[test]
+    fn lines_outlive_their_cutter_and_cross_threads() {
+        let block =
+            "a first line, which is long\r\nshort\n\na last line, with a long field".repeat(2);
+        let (mut one, mut other) = (LineCutter::default(), LineCutter::default());
+        let (early, late) = (one.cut(&block), other.cut(&block));
+        let fields =
+            |lines: &[super::Text]| Vec::from_iter(lines.iter().flat_map(|line| line.split(',')));
+        let (ours, theirs) = std::thread::scope(|scope| {
+            let theirs = scope.spawn(|| fields(&late));
+            scope.spawn(move || drop(fields(&early)));
+            (fields(&late), theirs.join().unwrap())
+        });
+        drop((one, late, other));
+        let expected = Vec::from_iter(block.lines().flat_map(|line| line.split(',')));
+        assert_eq!(ours, expected);
+        std::thread::spawn(move || assert_eq!(theirs, ours)).join().unwrap();
+    }
+}

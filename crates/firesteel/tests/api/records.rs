@@ -114,3 +114,22 @@ fn a_type_that_does_not_read_what_it_writes_fails_loudly_in_local_mode_too() {
     assert_eq!(error.kind(), ErrorKind::InvalidData);
     assert!(error.message().contains("Lopsided") && error.message().contains("_lost"), "{error}");
 }
+
+#[test]
+fn integers_of_every_width_survive_a_shuffle() {
+    fn check<T: firesteel::Key + Ord + std::fmt::Debug>(sc: &firesteel::Context, all: Vec<T>) {
+        let mut pairs = Vec::from_iter(all.into_iter().map(|n| (n.clone(), n)));
+        let alone = sc.parallelize(pairs.clone(), pairs.len());
+        let mut shuffled = alone.partition_by(3).collect().unwrap();
+        shuffled.sort();
+        pairs.sort();
+        assert_eq!(shuffled, pairs);
+    }
+    let sc = crate::context("local[2]");
+    let edges = (0..64).flat_map(|bits| [1u64 << bits, (1 << bits) - 1]).flat_map(|n| [n, !n]);
+    check(&sc, edges.clone().map(|n| n as i32).collect());
+    check(&sc, edges.clone().map(|n| n as u32).collect());
+    check(&sc, edges.clone().map(|n| n as i64).collect());
+    check(&sc, edges.clone().map(|n| n as usize).collect());
+    check(&sc, edges.collect());
+}

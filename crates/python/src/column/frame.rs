@@ -2,7 +2,7 @@
 //!
 //! Pickle files hold this format: see `docs/formats.md` before changing it.
 
-use firesteel::front::{Batch, prefetch_strings};
+use firesteel::front::{Batch, prefetch_strings, write_integers};
 use firesteel::{Result, Text};
 
 use super::class::{read_definitions, write_definitions};
@@ -35,7 +35,7 @@ fn encode_level(column: &Column, rows: &[u32], out: &mut Vec<u8>) -> Result<()> 
         Column::Nones(_) => out.push(NONES),
         Column::Ints(ints) => {
             out.push(INTS);
-            write_ints(picked().map(|row| ints[row]), out);
+            write_integers(picked().map(|row| ints[row]), out);
         }
         Column::Floats(floats) => {
             out.push(FLOATS);
@@ -44,7 +44,7 @@ fn encode_level(column: &Column, rows: &[u32], out: &mut Vec<u8>) -> Result<()> 
         Column::Strs(strs) => {
             out.push(STRS);
             prefetch_strings(strs, rows);
-            write_ints(picked().map(|row| strs[row].len() as i64), out);
+            write_integers(picked().map(|row| strs[row].len() as i64), out);
             picked().for_each(|row| out.extend_from_slice(strs[row].as_bytes()));
         }
         Column::Tuples(fields) => {
@@ -59,13 +59,13 @@ fn encode_level(column: &Column, rows: &[u32], out: &mut Vec<u8>) -> Result<()> 
         }
         Column::Lists(ends, items) => {
             out.push(LISTS);
-            write_ints(ends.lengths(rows).map(|length| length as i64), out);
+            write_integers(ends.lengths(rows).map(|length| length as i64), out);
             encode_level(items, &ends.parts(rows), out)?;
         }
         Column::Packed(packed) => {
             out.push(PACKED);
             write_definitions(&packed.classes, out);
-            write_ints(packed.ends.lengths(rows).map(|length| length as i64), out);
+            write_integers(packed.ends.lengths(rows).map(|length| length as i64), out);
             picked().for_each(|row| out.extend_from_slice(packed.row(row)));
         }
         Column::Objects(objects) => {
@@ -78,32 +78,8 @@ fn encode_level(column: &Column, rows: &[u32], out: &mut Vec<u8>) -> Result<()> 
     Ok(())
 }
 
-/// The width in bytes that holds them all, and then each in that width.
-fn write_ints(ints: impl Iterator<Item = i64> + Clone, out: &mut Vec<u8>) {
-    let magnitude = ints.clone().fold(0, |bits, int| bits | (int ^ (int >> 63)));
-    let width: u8 =
-        [1, 2, 4].into_iter().find(|width| magnitude >> (8 * width - 1) == 0).unwrap_or(8);
-    out.push(width);
-    match width {
-        1 => out.extend(ints.map(|int| int as u8)),
-        2 => out.extend(ints.flat_map(|int| (int as i16).to_le_bytes())),
-        4 => out.extend(ints.flat_map(|int| (int as i32).to_le_bytes())),
-        _ => out.extend(ints.flat_map(i64::to_le_bytes)),
-    }
-}
-
-fn read_ints(reader: &mut Reader<'_>, count: usize) -> Result<Vec<i64>> {
-    match reader.array()? {
-        [1] => reader.numbers(count, |bytes| i8::from_le_bytes(bytes).into()),
-        [2] => reader.numbers(count, |bytes| i16::from_le_bytes(bytes).into()),
-        [4] => reader.numbers(count, |bytes| i32::from_le_bytes(bytes).into()),
-        [8] => reader.numbers(count, i64::from_le_bytes),
-        _ => Err(damaged()),
-    }
-}
-
 fn read_ends(reader: &mut Reader<'_>, count: usize) -> Result<Ends> {
-    let lengths = read_ints(reader, count)?;
+    let lengths = reader.integers(count)?;
     let add = |total: i64, &length: &i64| total.checked_add(length).filter(|_| length >= 0);
     lengths.iter().try_fold(0, add).ok_or_else(damaged)?;
     Ok(Ends::from_lengths(lengths.into_iter().map(|length| length as usize)))
@@ -138,8 +114,8 @@ fn decode_level(reader: &mut Reader<'_>, rows: usize, depth: u32) -> Result<Colu
     Ok(match reader.array()? {
         _ if depth > MAX_DEPTH || rows > u32::MAX as usize => return Err(damaged()),
         [NONES] => Column::Nones(rows),
-        [INTS] => Column::Ints(read_ints(reader, rows)?),
-        [FLOATS] => Column::Floats(reader.numbers(rows, f64::from_le_bytes)?),
+        [INTS] => Column::Ints(reader.integers(rows)?),
+        [FLOATS] => Column::Floats(reader.floats(rows)?),
         [STRS] => Column::Strs(read_strs(reader, rows)?),
         [TUPLES] => {
             let fields = (0..reader.count()?.max(1)).map(|_| decode_level(reader, rows, depth + 1));

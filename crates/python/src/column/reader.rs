@@ -1,5 +1,6 @@
 //! The primitives of the column format: little-endian numbers and counted bytes.
 
+use firesteel::front::read_integers;
 use firesteel::{Error, ErrorKind, Result};
 
 #[cold]
@@ -49,18 +50,12 @@ impl<'a> Reader<'a> {
         self.count().and_then(|length| self.take(length))
     }
 
-    /// So many numbers of `N` bytes each.
-    pub(super) fn numbers<const N: usize, T>(
-        &mut self,
-        count: usize,
-        read: impl Fn([u8; N]) -> T,
-    ) -> Result<Vec<T>> {
-        Ok(self
-            .take(count.saturating_mul(N))?
-            .as_chunks()
-            .0
-            .iter()
-            .map(|bytes| read(*bytes))
-            .collect())
+    pub(super) fn integers(&mut self, count: usize) -> Result<Vec<i64>> {
+        read_integers(&mut self.0, count).ok_or_else(damaged)
+    }
+
+    pub(super) fn floats(&mut self, count: usize) -> Result<Vec<f64>> {
+        let (floats, _) = self.take(count.saturating_mul(8))?.as_chunks();
+        Ok(floats.iter().copied().map(f64::from_le_bytes).collect())
     }
 }
