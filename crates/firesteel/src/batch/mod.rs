@@ -8,6 +8,7 @@ mod composite;
 mod hash;
 mod integers;
 mod pace;
+mod string_order;
 mod vec;
 
 use std::hash::Hash;

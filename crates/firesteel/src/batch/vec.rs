@@ -5,6 +5,7 @@ use std::any::Any;
 use firesteel_engine::{Error, ErrorKind, Result, printable};
 
 use super::hash::{stable_hash, table_hash};
+use super::string_order::order;
 use super::{
     Batch, HashKeys, Key, MAX_SHOWN, Record, Records, SortKeys, read_integers, write_integers,
 };
@@ -157,6 +158,12 @@ impl<K: Key> HashKeys for Vec<K> {
 
 impl<K: Record + Ord> SortKeys for Vec<K> {
     fn sort(self, descending: bool) -> Result<(Self, Vec<u32>)> {
+        let any: &dyn Any = &self;
+        let of_texts = any.downcast_ref::<Vec<Text>>().map(|texts| order(texts, descending));
+        let of_strings = any.downcast_ref::<Vec<String>>().map(|all| order(all, descending));
+        if let Some(order) = of_texts.or(of_strings) {
+            return Ok((self.reorder(&order), order));
+        }
         let mut numbered: Vec<(K, u32)> = self.into_iter().zip(0..).collect();
         match descending {
             false => numbered.sort_by(|(a, _), (b, _)| a.cmp(b)),
