@@ -38,7 +38,12 @@ def test_randomness_before_a_repartition_loses_and_doubles_nothing(make_context,
 
 
 @pytest.mark.parametrize(
-    "action", [lambda rdd: rdd.foreach(id), lambda rdd: list(rdd.toLocalIterator())]
+    "action",
+    [
+        lambda rdd: rdd.foreach(id),
+        lambda rdd: list(rdd.toLocalIterator()),
+        lambda rdd: list(rdd.toLocalIterator(prefetchPartitions=True)),
+    ],
 )
 def test_an_action_that_has_shown_results_fails_and_says_why(make_context, tmp_path, action):
     with pytest.raises(RuntimeError, match="already been handed to your code"):

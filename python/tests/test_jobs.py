@@ -22,6 +22,29 @@ def test_adding_one_is_one_stage_of_three_tasks_and_nothing_runs_before_the_acti
     assert stage_sizes(either_sc) == [3]
 
 
+def test_prefetching_computes_one_partition_ahead_and_holds_back_its_error(either_sc, tmp_path):
+    def visit(n):
+        (tmp_path / str(n)).touch()
+        return 6 // (2 - n)
+
+    numbers = either_sc.range(4, numSlices=4).map(visit).toLocalIterator(prefetchPartitions=True)
+    assert next(numbers) == 3
+    eventually((tmp_path / "1").exists)
+    assert len(either_sc.statusTracker().getJobIdsForGroup()) == 2
+    assert next(numbers) == 6
+    with pytest.raises(ZeroDivisionError):
+        next(numbers)
+    assert not (tmp_path / "3").exists()
+
+
+def test_dropping_an_iterator_cancels_its_prefetch(either_sc):
+    slow = either_sc.range(2, numSlices=2).map(lambda n: time.sleep(600 * n) or n)
+    numbers = slow.toLocalIterator(prefetchPartitions=True)
+    assert next(numbers) == 0 and either_sc.statusTracker().getActiveJobsIds() == [1]
+    del numbers
+    eventually(lambda: either_sc.statusTracker().getActiveJobsIds() == [])
+
+
 def test_word_count_has_two_stages_and_a_second_action_skips_the_first(either_sc):
     words = either_sc.parallelize(["to be or", "not to be", "be"], 3).flatMap(str.split)
     counts = words.map(lambda word: (word, 1)).reduceByKey(add, 2)

@@ -164,8 +164,8 @@ impl Rdd {
         without_gc(py, || rows.to_list(py))
     }
 
-    fn local_batches(&self, label: Site) -> LocalBatches {
-        LocalBatches::new(self.0.local_batches(label.0))
+    fn local_batches(&self, label: Site, prefetches: bool) -> LocalBatches {
+        LocalBatches::new(self.0.local_batches(label.0, prefetches))
     }
 
     fn count(&self, py: Python<'_>, label: Site) -> PyResult<u64> {

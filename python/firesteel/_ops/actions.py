@@ -43,11 +43,13 @@ def collectWithJobGroup(
 def toLocalIterator(self: RDD[T], prefetchPartitions: bool = False) -> Iterator[T]:
     """All records, in order, with a job for each partition as the iterator reaches it.
 
+    With `prefetchPartitions`, the next partition is computed while this one is being read.
+
     >>> next(sc.range(5, 9).toLocalIterator())
     5
     """
     native, site = self._job()
-    return itertools.chain.from_iterable(native.local_batches(site))
+    return itertools.chain.from_iterable(native.local_batches(site, bool(prefetchPartitions)))
 
 
 def take(self: RDD[T], num: int) -> list[T]:

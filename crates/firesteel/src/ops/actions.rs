@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use firesteel_engine::{BlockWriter, Error, Generation, Label, Result, ResultUse};
+use firesteel_engine::{BlockWriter, Generation, Label, Result, ResultUse};
 use serde::{Deserialize, Serialize};
 
 use super::FrameWriter;
@@ -24,6 +24,7 @@ pub(super) struct Collect<B> {
 impl<B> Collect<B> {
     pub(super) const ALL: Self =
         Self { limit: usize::MAX, results: ResultUse::Held, batches: PhantomData };
+    pub(super) const STREAMED: Self = Self { results: ResultUse::Streamed, ..Self::ALL };
 }
 
 impl<B: Records> Sink for Collect<B> {
@@ -51,7 +52,7 @@ impl<B: Batch> Sink for Drain<B> {
     }
 }
 
-fn decode<B: Records>(results: Results) -> impl Iterator<Item = Result<B>> + Send {
+pub(super) fn decode<B: Records>(results: Results) -> impl Iterator<Item = Result<B>> + Send {
     results.into_iter().flatten().map(|piece| B::decode_all(&[piece?]))
 }
 
@@ -77,12 +78,12 @@ impl<B: Batch> Dataset<B> {
         self.run(label, Drain::<B>(PhantomData), None).map(drop)
     }
 
-    fn generation(&self) -> Generation {
+    pub(super) fn generation(&self) -> Generation {
         self.application().driver().latest_generation()
     }
 
     /// Whether the rows of a job from before `since` may not fit those of a job from after it.
-    fn has_changed(&self, since: Generation) -> Result<bool> {
+    pub(super) fn has_changed(&self, since: Generation) -> Result<bool> {
         Ok(self.application().driver().has_changed(&self.planned()?.node, since))
     }
 }
@@ -101,46 +102,6 @@ impl<B: Records> Dataset<B> {
     pub fn collect(&self, label: &Label, partitions: Option<Vec<u32>>) -> Result<B> {
         let mut batches = self.collect_batches(label, partitions)?;
         batches.try_fold(B::default(), |mut all, batch| all.append(batch?).map(|()| all))
-    }
-
-    /// All rows in order, with a job for each partition as its turn comes. An error ends it.
-    pub fn local_batches(&self, label: Label) -> impl Iterator<Item = Result<B>> + Send + use<B> {
-        let (data, mut partitions) = (self.clone(), 0..self.partitions().unwrap_or(1));
-        let (mut open, mut seen_in) = (None, None);
-        std::iter::from_fn(move || {
-            loop {
-                if let Some(batch) = open.iter_mut().flatten().next() {
-                    return Some(batch);
-                }
-                match data.stream_partition(&label, partitions.next()?, &mut seen_in) {
-                    Ok(results) => open = Some(decode(results)),
-                    Err(error) => {
-                        partitions = 0..0;
-                        return Some(Err(error));
-                    }
-                }
-            }
-        })
-    }
-
-    /// `seen_in` is the generation of the partitions that the user has had, if there are any.
-    fn stream_partition(
-        &self,
-        label: &Label,
-        partition: u32,
-        seen_in: &mut Option<Generation>,
-    ) -> Result<Results> {
-        loop {
-            let since = seen_in.unwrap_or_else(|| self.generation());
-            let sink = Collect::<B> { results: ResultUse::Streamed, ..Collect::ALL };
-            let results = self.run(label, sink, Some(vec![partition]))?;
-            if !self.has_changed(since)? {
-                *seen_in = Some(since);
-                return Ok(results);
-            } else if seen_in.is_some() {
-                return Err(Error::rolled_back());
-            }
-        }
     }
 
     /// The first `count` rows, from as few partitions as will do.

@@ -73,7 +73,8 @@ impl Dataset<Vec<(f64, f64)>> {
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
         let deadline = Instant::now().checked_add(timeout);
-        let arrived = self.run_until(label, Collect::<Vec<(f64, f64)>>::ALL, None, deadline)?;
+        let job = self.submit(label, Collect::<Vec<(f64, f64)>>::ALL, None)?;
+        let arrived = self.application().finish(job, deadline)?;
         let finished =
             Vec::decode_all(&arrived.into_iter().flatten().collect::<Result<Vec<_>>>()?)?;
         Ok(Partial { finished, partitions: self.partitions()?.into(), confidence })

@@ -12,6 +12,7 @@ mod frames;
 mod index;
 mod join;
 mod layout;
+mod local_batches;
 mod merge;
 mod once;
 mod pipe;

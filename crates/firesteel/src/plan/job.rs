@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::time::Instant;
 
 use firesteel_engine::{
-    BlockWriter, Error, ErrorKind, JobResult, Label, Lineage, Node, Progress, RddId, Result,
+    BlockWriter, Error, ErrorKind, Job, JobResult, Label, Lineage, Node, Progress, RddId, Result,
     ResultPieces, ResultUse,
 };
 use foldhash::HashSet;
@@ -18,35 +18,52 @@ use crate::ship::{Closure, Function};
 /// What each task of a job wrote, in the order of the partitions asked for.
 pub type Results = Vec<ResultPieces>;
 
+/// A job that has been submitted. Dropping it cancels it.
+pub(crate) struct Running {
+    job: Job,
+    root: Node,
+    arrived: Vec<Option<ResultPieces>>,
+}
+
+impl Running {
+    /// The job's result handler. Returns whether all results have come before `deadline`.
+    pub(crate) fn wait(&mut self, deadline: Option<Instant>) -> Result<bool> {
+        loop {
+            match self.job.wait(deadline)? {
+                Progress::Result(JobResult { index, pieces }) => {
+                    self.arrived[index as usize] = Some(pieces)
+                }
+                Progress::Restarted => self.arrived.fill_with(|| None),
+                Progress::Finished => return Ok(true),
+                Progress::TimedOut => return Ok(false),
+            }
+        }
+    }
+}
+
 impl Application {
-    /// Runs a job, and is its result handler. Returns the results that came before `deadline`, and
-    /// whether those are all.
-    pub(crate) fn run(
+    pub(crate) fn submit(
         &self,
-        root: &Node,
+        root: Node,
         partitions: Vec<u32>,
-        deadline: Option<Instant>,
         results: ResultUse,
-    ) -> Result<(Results, bool)> {
+    ) -> Result<Running> {
         if let Some(missing) = partitions.iter().find(|&&index| index >= root.partitions()) {
             let message =
                 format!("an RDD of {} partitions has no partition {missing}", root.partitions());
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
-        let mut arrived = Vec::from_iter(partitions.iter().map(|_| None));
-        let mut job =
-            self.driver().submit(root.clone(), partitions, self.job_properties(results))?;
-        let is_finished = loop {
-            match job.wait(deadline)? {
-                Progress::Result(JobResult { index, pieces }) => {
-                    arrived[index as usize] = Some(pieces)
-                }
-                Progress::Restarted => arrived.fill_with(|| None),
-                Progress::Finished => break true,
-                Progress::TimedOut => break false,
-            }
-        };
-        Ok((arrived.into_iter().flatten().collect(), is_finished))
+        let arrived = Vec::from_iter(partitions.iter().map(|_| None));
+        let job = self.driver().submit(root.clone(), partitions, self.job_properties(results))?;
+        Ok(Running { job, root, arrived })
+    }
+
+    /// Waits for a job. At `deadline` it is cancelled, and the results so far are returned.
+    pub(crate) fn finish(&self, mut job: Running, deadline: Option<Instant>) -> Result<Results> {
+        if job.wait(deadline)? {
+            self.follow_up(&job.root)?;
+        }
+        Ok(job.arrived.into_iter().flatten().collect())
     }
 
     /// Does the follow-ups of `root` and its ancestors. One that fails is kept for the next job.
@@ -76,24 +93,19 @@ impl<B: Batch> Dataset<B> {
         sink: impl Sink,
         partitions: Option<Vec<u32>>,
     ) -> Result<Results> {
-        self.run_until(label, sink, partitions, None)
+        self.application().finish(self.submit(label, sink, partitions)?, None)
     }
 
-    /// The same, but at `deadline` the job is cancelled, and the results so far are returned.
-    pub(crate) fn run_until(
+    /// Starts such a job.
+    pub(crate) fn submit(
         &self,
         label: &Label,
         sink: impl Sink,
         partitions: Option<Vec<u32>>,
-        deadline: Option<Instant>,
-    ) -> Result<Results> {
+    ) -> Result<Running> {
         let (usage, root) = (sink.results(), self.sink(label, sink)?);
         let partitions = partitions.unwrap_or_else(|| (0..root.partitions()).collect());
-        let (results, is_finished) = self.application().run(&root, partitions, deadline, usage)?;
-        if is_finished {
-            self.application().follow_up(&root)?;
-        }
-        Ok(results)
+        self.application().submit(root, partitions, usage)
     }
 
     /// Runs a job in which a closure turns each partition into one value.

@@ -19,6 +19,7 @@ pub use application::Application;
 pub(crate) use dataset::{Blueprint, Planned};
 pub use dataset::{Dataset, MAX_PARTITIONS, Traits, label, partition_count};
 pub use job::Results;
+pub(crate) use job::Running;
 pub use operator::{Operator, Sink, Split, load};
 pub(crate) use operator::{operator_recipe, sink_recipe};
 pub use partitioning::{Assign, Partitioner, Partitioning};

@@ -166,7 +166,7 @@ impl<T: Record> Rdd<T> {
     /// ```
     #[track_caller]
     pub fn to_local_iterator(&self) -> impl Iterator<Item = Result<T>> + use<T> {
-        self.data.local_batches(label("to_local_iterator")).flat_map(|batch| {
+        self.data.local_batches(label("to_local_iterator"), false).flat_map(|batch| {
             let (records, error) =
                 batch.map_or_else(|error| (Vec::new(), Some(error)), |ok| (ok, None));
             records.into_iter().map(Ok).chain(error.map(Err))

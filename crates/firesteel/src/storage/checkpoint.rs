@@ -185,7 +185,7 @@ impl<B: Records> Dataset<B> {
             let missing: Vec<u32> =
                 (0..node.partitions()).filter(|index| !is_saved(index)).collect();
             if !missing.is_empty() {
-                application.run(&touch, missing, None, ResultUse::Held)?;
+                application.submit(touch.clone(), missing, ResultUse::Held)?.wait(None)?;
             }
             let replacement = match folder.clone() {
                 Some(folder) => operator_recipe(Saved::<B>(folder, PhantomData)),
