@@ -75,7 +75,8 @@ fn the_cache_evicts_by_level_and_recomputes_what_it_dropped() {
 #[test]
 fn a_loop_holds_a_bounded_amount_on_disk() {
     let scratch = tempfile::tempdir().unwrap();
-    let builder = Context::builder().master("local[2]").set("spark.executor.memory", "64k");
+    // One map output is larger than the whole share for blocks, so that none stays in memory.
+    let builder = Context::builder().master("local[2]").set("spark.executor.memory", "16k");
     let sc = builder.set("spark.local.dir", scratch.path().to_str().unwrap()).build().unwrap();
     let mut pairs = sc.range(0..5000, 2).map(|n| (n, n));
     let mut one_round = 0;

@@ -188,10 +188,19 @@ fn of_two_attempts_that_write_at_once_readers_see_one_whole() {
 fn an_executor_on_which_every_task_fails_is_excluded() {
     let sc = context(CLUSTER);
     let broken = sc.range(0..1, 1).map(|_| std::process::id()).first().unwrap().unwrap();
-    let events = sc.events();
-    let picky = sc
-        .range(0..20, 20)
-        .map(capture!([broken] | n | (assert_ne!(std::process::id(), broken), n).1));
+    let (folder, events) = (tempfile::tempdir().unwrap(), sc.events());
+    let failed = folder.path().to_owned();
+    let picky = sc.range(0..20, 20).map(capture!(
+        [broken, failed] | n | {
+            if std::process::id() == broken {
+                std::fs::write(failed.join(n.to_string()), "").unwrap();
+                panic!("this executor is broken");
+            }
+            // Otherwise the sound executor could take every task before the other has failed thrice.
+            eventually(|| failed.read_dir().unwrap().count() >= 3);
+            n
+        }
+    ));
     assert_eq!(picky.sum().unwrap(), 190);
     assert_eq!(
         events.try_iter().filter(|event| matches!(event, Event::ExecutorExcluded { .. })).count(),
