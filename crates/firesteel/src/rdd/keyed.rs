@@ -166,7 +166,9 @@ impl<K: Key, V: Record> Rdd<(K, V)> {
         function: F,
     ) -> Result<HashMap<K, V>> {
         must_travel!(F);
-        self.shuffle_into(self.reducers.unwrap_or(1)).reduce_by_key(function).collect_as_map()
+        let slots = self.data.application().default_parallelism() as usize;
+        let reducers = self.reducers.unwrap_or(slots.min(self.partitions()?).max(1));
+        self.shuffle_into(reducers).reduce_by_key(function).collect_as_map()
     }
 
     /// The pairs as a map. Of a key's values, the last stays.

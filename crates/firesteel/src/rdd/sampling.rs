@@ -1,8 +1,7 @@
 //! Random samples. The same seed and partitions always give the same sample.
 
-use std::collections::HashMap;
-
 use firesteel_engine::{Error, ErrorKind, Label, Result};
+use foldhash::HashMap;
 
 use super::{Rdd, each};
 use crate::batch::{Key, Record};
